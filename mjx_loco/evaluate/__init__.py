@@ -1,0 +1,1 @@
+"""Scores, videos and exports, all in the reference scene."""

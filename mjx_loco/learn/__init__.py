@@ -1,0 +1,1 @@
+"""Asymmetric PPO over any `interface.Environment`."""

@@ -1,0 +1,1 @@
+"""Robot, terrain, contact and the two physics engines."""

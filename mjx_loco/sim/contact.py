@@ -1,0 +1,101 @@
+"""Where spheres and capsules meet the terrain. Every function works element by element."""
+
+from functools import reduce
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from mjx_loco.sim.spatial import Vec, select
+from mjx_loco.sim.terrain import Patch, Plane
+
+FAR = 1.0  # m; the distance of a contact that does not exist
+_FLUSH = 1e-3  # m; a smaller step between cells is a seam, not a wall
+
+
+class Contact(NamedTuple):
+    distance: jax.Array  # between the surfaces; negative when they overlap
+    normal: Vec  # out of the ground
+    point: Vec  # on the robot's surface
+
+
+def deepest(*contacts: Contact) -> Contact:
+    return reduce(lambda a, b: select(a.distance <= b.distance, a, b), contacts)
+
+
+def _ordered(a: Contact, b: Contact) -> tuple[Contact, Contact]:
+    return select(a.distance <= b.distance, (a, b), (b, a))
+
+
+def _cell(patch: Patch, ahead: jax.Array, left: jax.Array) -> Plane:
+    cells = patch.cells
+    return select(ahead, select(left, cells[3], cells[2]), select(left, cells[1], cells[0]))
+
+
+def _open_side(patch: Patch, z: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The cell above which a point has its nearest free space.
+
+    A centre that has entered a riser belongs to the lower tread, or the robot would be thrown up the step.
+    """
+    ways = []
+    for index, cell in enumerate(patch.cells):
+        x = jnp.maximum(patch.x, 0) if index >= 2 else jnp.minimum(patch.x, 0)
+        y = jnp.maximum(patch.y, 0) if index % 2 else jnp.minimum(patch.y, 0)
+        ways.append((x - patch.x) ** 2 + (y - patch.y) ** 2 + jnp.maximum(cell.at(x, y) - z, 0) ** 2)
+    ahead = jnp.minimum(ways[2], ways[3]) <= jnp.minimum(ways[0], ways[1])
+    return ahead, jnp.where(ahead, ways[3] <= ways[2], ways[1] <= ways[0])
+
+
+def sphere(patch: Patch, centre: Vec, radius: Any) -> tuple[Contact, Contact]:
+    """The two deepest of a sphere's contacts with the floor and with the walls, edges and corners around it."""
+    x, y, z = patch.x, patch.y, centre.z
+    ahead, left = _open_side(patch, z)
+    floor, across_x, across_y = _cell(patch, ahead, left), _cell(patch, ~ahead, left), _cell(patch, ahead, ~left)
+    diagonal = _cell(patch, ~ahead, ~left)
+    out_x, out_y, zero = jnp.where(ahead, 1.0, -1.0), jnp.where(left, 1.0, -1.0), jnp.zeros_like(z)
+
+    def touch(distance: jax.Array, normal: Vec) -> Contact:
+        return Contact(distance - radius, normal, centre - normal * radius)
+
+    def wall(exists: jax.Array, top: jax.Array, out: Vec, gap: jax.Array) -> Contact:
+        to_edge = Vec(out.x * gap, out.y * gap, z - top)
+        distance, normal = select(z > top, (to_edge.norm(), to_edge.unit()), (gap, out))
+        return touch(jnp.where(exists, distance, FAR), normal)
+
+    up = Vec(-floor.slope_x, -floor.slope_y, zero + 1).unit()
+    wall_x = wall(across_x.at(0, y) > floor.at(0, y) + _FLUSH, across_x.at(0, y), Vec(out_x, zero, zero), out_x * x)
+    wall_y = wall(across_y.at(x, 0) > floor.at(x, 0) + _FLUSH, across_y.at(x, 0), Vec(zero, out_y, zero), out_y * y)
+    juts = diagonal.height > jnp.maximum(floor.height, jnp.maximum(across_x.height, across_y.height)) + _FLUSH
+    away = Vec(x, y, zero)
+    corner = wall(juts & (out_x * x > 0) & (out_y * y > 0), diagonal.height, away.unit(), away.norm())
+
+    near_wall, far_wall = _ordered(wall_x, deepest(wall_y, corner))
+    first, second = _ordered(touch((z - floor.at(x, y)) * up.z, up), near_wall)
+    return first, deepest(second, far_wall)
+
+
+def shaft(patch: Patch, middle: Vec, half: Vec, radius: Any) -> Contact:
+    """Where the side of a capsule, from `middle - half` to `middle + half`, meets the edge of a step."""
+    ahead, left, zero = patch.x >= 0, patch.y >= 0, jnp.zeros_like(patch.x)
+
+    def edge(before: jax.Array, after: jax.Array, across: Vec, offset: jax.Array) -> Contact:
+        out = jnp.where(after > before, -1.0, 1.0)  # along `across`, towards the lower side
+        # In the vertical plane across the edge, with the edge at the origin.
+        u, z = out * offset, middle.z - jnp.maximum(before, after)
+        du, dz = out * half.dot(across), half.z
+        length = jnp.sqrt(du**2 + dz**2 + 1e-12)
+        along = -(u * du + z * dz) / length**2
+        normal_u, normal_z = jnp.abs(dz) / length, jnp.abs(du) / length
+        # A shaft that points into the step touches it with an end first.
+        exists = (jnp.abs(after - before) > _FLUSH) & (jnp.abs(along) < 1) & (du * dz <= 0)
+        normal = across * (out * normal_u) + Vec(zero, zero, normal_z)
+        distance = jnp.where(exists, u * normal_u + z * normal_z - radius, FAR)
+        return Contact(distance, normal, middle + half * jnp.clip(along, -1, 1) - normal * radius)
+
+    cells = patch.cells
+    behind_x, ahead_x = select(left, (cells[1], cells[3]), (cells[0], cells[2]))
+    right_y, left_y = select(ahead, (cells[2], cells[3]), (cells[0], cells[1]))
+    return deepest(
+        edge(behind_x.at(0, patch.y), ahead_x.at(0, patch.y), Vec(1.0, 0.0, 0.0), patch.x),
+        edge(right_y.at(patch.x, 0), left_y.at(patch.x, 0), Vec(0.0, 1.0, 0.0), patch.y),
+    )

@@ -1,0 +1,141 @@
+"""A quadruped's figures, read from a model in the project's layout (docs/physics.md), and its leg kinematics."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+
+from mjx_loco import mirror
+from mjx_loco.sim.spatial import Quat, Vec
+
+LEGS = ("FR", "FL", "RR", "RL")
+LINKS = ("hip", "thigh", "calf")
+FRONT = np.array([1, 1, -1, -1], np.float32)
+LEFT = np.array([-1, 1, -1, 1], np.float32)
+GRAVITY = 9.81
+
+
+class Size(NamedTuple):
+    """A robot's scale relative to a Go1. Other units follow from equal Froude numbers."""
+
+    length: float
+    mass: float
+
+    @property
+    def time(self) -> float:
+        return self.length**0.5
+
+    @property
+    def speed(self) -> float:
+        return self.length / self.time
+
+    @property
+    def frequency(self) -> float:
+        return 1 / self.time
+
+    @property
+    def torque(self) -> float:
+        return self.mass * self.length
+
+
+class Legs(NamedTuple):
+    """Every array is (4,), in the order of `LEGS`."""
+
+    knee: Vec
+    foot: Vec
+    calf: Quat
+
+
+@dataclass(frozen=True, eq=False)
+class Robot:
+    """Joint arrays are (12,), leg by leg in the order of `LEGS`. Units are m, kg, rad and N·m."""
+
+    xml: str
+    name: str
+    joint_names: tuple[str, ...]
+    default_pose: np.ndarray
+    joint_limits: np.ndarray  # (12, 2)
+    torque_limits: np.ndarray
+    speed_limits: np.ndarray
+    dry_friction: np.ndarray
+    joint_inertia: np.ndarray  # what each joint alone accelerates, in the default pose
+    kp: float
+    kd: float
+    mass: float
+    link_offsets: np.ndarray  # (3, 4, 3) each link's origin in its parent
+    axes: np.ndarray  # (3, 4, 3)
+    foot_offsets: np.ndarray  # (4, 3) in the calf
+    foot_radius: float
+    shin_radius: float
+    knee_radius: float
+    trunk_centre: np.ndarray  # (3,)
+    trunk_half_size: np.ndarray  # (3,)
+
+    @staticmethod
+    def from_xml(xml: str) -> "Robot":
+        model = mujoco.MjModel.from_xml_string(xml)
+        data = mujoco.MjData(model)
+        data.qpos[7:] = model.numeric("default_pose").data
+        mujoco.mj_forward(model, data)
+        inverse_inertia = np.zeros((model.nv, model.nv))
+        mujoco.mj_solveM(model, data, inverse_inertia, np.eye(model.nv))
+        links = np.array([[model.body(f"{leg}_{link}").id for leg in LEGS] for link in LINKS])
+        single = np.float32
+        return Robot(
+            xml=xml,
+            name=mujoco.MjSpec.from_string(xml).modelname,
+            joint_names=tuple(model.joint(i).name for i in range(1, 13)),
+            default_pose=data.qpos[7:].astype(single),
+            joint_limits=model.jnt_range[1:].astype(single),
+            torque_limits=model.jnt_actfrcrange[1:, 1].astype(single),
+            speed_limits=model.numeric("speed_limits").data.astype(single),
+            dry_friction=model.dof_frictionloss[6:].astype(single),
+            joint_inertia=(1 / np.diag(inverse_inertia)[6:]).astype(single),
+            kp=model.numeric("kp").data.item(),
+            kd=model.numeric("kd").data.item(),
+            mass=model.body_mass.sum().item(),
+            link_offsets=model.body_pos[links].astype(single),
+            axes=model.jnt_axis[model.body_jntadr[links]].astype(single),
+            foot_offsets=np.array([model.geom(f"{leg}_foot").pos for leg in LEGS], single),
+            foot_radius=model.geom("FR_foot").size[0].item(),
+            shin_radius=model.geom("FR_shin").size[0].item(),
+            knee_radius=model.geom("FR_thigh").size[0].item(),
+            trunk_centre=model.geom("trunk").pos.astype(single),
+            trunk_half_size=model.geom("trunk").size.astype(single),
+        )
+
+    @property
+    def size(self) -> Size:
+        leg = np.linalg.norm(self.link_offsets[2, 0]) + np.linalg.norm(self.foot_offsets[0])
+        return Size(round(float(leg) / 0.426, 3), round(self.mass / 12.744, 3))
+
+    @property
+    def joint_mirror(self) -> mirror.Mirror:
+        """For offsets from the default pose, speeds and torques."""
+        legs = mirror.swap_pairs(2, 3)
+        axes = self.axes.transpose(1, 0, 2).reshape(12, 3)
+        agreement = (axes * mirror.ROTATION.sign * axes[list(legs.index)]).sum(-1)
+        return mirror.Mirror(legs.index, tuple(np.sign(agreement).tolist()))
+
+    def legs(self, position: Vec, orientation: Quat, angles: Any) -> Legs:
+        """Where the legs are, in the frame that the trunk's pose is given in."""
+        for link in range(3):
+            position = position + orientation.rotate(Vec.of(self.link_offsets[link]))
+            orientation = orientation @ Quat.about(Vec.of(self.axes[link]), angles.reshape(4, 3)[:, link])
+        return Legs(position, position + orientation.rotate(Vec.of(self.foot_offsets)), orientation)
+
+    def standing_feet(self) -> tuple[np.ndarray, np.ndarray]:
+        """In the default pose: the feet in the trunk's frame (4, 3), and each one's Jacobian (4, 3, 3)."""
+        model = mujoco.MjModel.from_xml_string(self.xml)
+        data = mujoco.MjData(model)
+        data.qpos[7:] = self.default_pose
+        mujoco.mj_forward(model, data)
+        feet = np.array([data.geom(f"{leg}_foot").xpos for leg in LEGS])
+        arms = feet[:, None] - data.xanchor[1:].reshape(4, 3, 3)
+        jacobians = np.cross(data.xaxis[1:].reshape(4, 3, 3), arms).transpose(0, 2, 1)
+        return feet.astype(np.float32), jacobians.astype(np.float32)
+
+    def spawn_height(self) -> float:
+        """The trunk's height when the default pose just touches level ground."""
+        return float(self.foot_radius - self.standing_feet()[0][:, 2].min())

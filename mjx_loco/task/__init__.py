@@ -1,0 +1,1 @@
+"""The locomotion task, written for one robot."""
