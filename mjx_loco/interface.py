@@ -46,16 +46,19 @@ class Layout(NamedTuple):
 
 
 Metrics = dict[str, Tally]
+Transition = tuple[Any, Observation, Outcome, Metrics]  # the first is the next state
 
 
 class Environment(Protocol):
-    """Pure functions for one robot. `shared` is the state that all robots have in common."""
+    """`reset` is for one robot and `step_all` for many. `shared` is the state that all robots have in common."""
+
+    on_host: bool  # `step_all` cannot be traced
 
     @property
     def layout(self) -> Layout: ...
 
     def reset(self, shared: Any, key: jax.Array) -> tuple[Any, Observation]: ...
 
-    def step(self, shared: Any, state: Any, action: jax.Array) -> tuple[Any, Observation, Outcome, Metrics]: ...
+    def step_all(self, shared: Any, states: Any, actions: jax.Array) -> Transition: ...
 
     def adapt(self, shared: Any, metrics: Metrics) -> Any: ...

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 
@@ -17,13 +19,22 @@ class Mirror:
     def __len__(self) -> int:
         return len(self.index)
 
-    def __call__(self, x: jax.Array) -> jax.Array:
-        """Reflects the last axis."""
-        return self.permute(x) * np.array(self.sign, np.float32)
+    def __call__(self, x: jax.Array, axis: int = -1) -> jax.Array:
+        sign = np.array(self.sign, np.float32).reshape(-1, *[1] * (x.ndim - 1 - axis % x.ndim))
+        return self.permute(x, axis) * sign
 
-    def permute(self, x: jax.Array) -> jax.Array:
+    def permute(self, x: jax.Array, axis: int = -1) -> jax.Array:
         """Reflects magnitudes, such as variances, which keep their sign."""
-        return x[..., np.array(self.index, int)]
+        return _permute(x, self.index, axis)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(1, 2))
+def _permute(x: jax.Array, index: tuple[int, ...], axis: int) -> jax.Array:
+    return jnp.take(x, np.array(index, int), axis=axis, mode="clip")
+
+
+# The permutation is its own transpose. Left to itself, JAX would differentiate it into a slow scatter.
+_permute.defvjp(lambda x, index, axis: (_permute(x, index, axis), None), lambda i, axis, _, g: (_permute(g, i, axis),))
 
 
 def signs(*sign: float) -> Mirror:

@@ -1,8 +1,10 @@
 """The two ways to advance the training scene by one physics step. Both are pure functions for one robot."""
 
 import contextlib
+import functools
 import io
-from collections import defaultdict
+import math
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -21,8 +23,14 @@ class Physics(NamedTuple):
     qacc_warmstart: jax.Array  # (18,)
 
 
-Engine = Callable[[dict[str, jax.Array], Physics, jax.Array], tuple[Physics, jax.Array]]
-"""(model arrays to replace, state, generalised force) -> (next state, normal force on each foot)."""
+class Request(NamedTuple):
+    fields: dict[str, jax.Array]  # the model arrays that differ between robots
+    physics: Physics
+    force: jax.Array  # (18,) generalised
+
+
+Reply = tuple[Physics, jax.Array]  # the next state, and the normal force on each foot
+Engine = Callable[[Request], Reply]
 
 
 def mjx_engine(model: mujoco.MjModel) -> Engine:
@@ -33,10 +41,10 @@ def mjx_engine(model: mujoco.MjModel) -> Engine:
     nominal = mjx.put_model(model, impl="jax").tree_replace({"opt.iterations": 1})
     blank = mjx.make_data(model, impl="jax")
 
-    def advance(fields: dict[str, jax.Array], physics: Physics, force: jax.Array) -> tuple[Physics, jax.Array]:
-        m = nominal.replace(**fields)
+    def advance(request: Request) -> Reply:
+        m = nominal.replace(**request.fields)
         with jax.default_matmul_precision("highest"):  # TF32 and bfloat16 are too coarse for contact
-            d = blank.replace(qfrc_applied=force, **physics._asdict())
+            d = blank.replace(qfrc_applied=request.force, **request.physics._asdict())
             d = mjx.fwd_acceleration(m, mjx.fwd_velocity(m, mjx.fwd_position(m, d)))
 
             # MJX's own loop factorises once more than it needs to, and makes a GPU wait for the host to test it.
@@ -50,37 +58,33 @@ def mjx_engine(model: mujoco.MjModel) -> Engine:
     return advance
 
 
-def mujoco_engine(model: mujoco.MjModel) -> Engine:
+class MujocoEngine:
     """MuJoCo's C engine on its own thread pool, for CPUs."""
-    idle: dict[int, list[Batch]] = defaultdict(list)  # a Batch serves one size, and one thread at a time
 
-    def on_host(fields: dict[str, Any], physics: Physics, force: Any) -> tuple[Physics, np.ndarray]:
-        robots = force.shape[:-1]
-        count = int(np.prod(robots))
-        try:
-            batch = idle[count].pop()
-        except IndexError:
-            batch = Batch(model, count)
-        touch = batch.bind("sensordata")
-        for name, value in fields.items():
-            target = batch.expand(name)
-            target[:] = np.asarray(value).reshape(target.shape)
-        for name, value in {**physics._asdict(), "qfrc_applied": force}.items():
-            batch.bind(name)[:] = np.asarray(value).reshape(count, -1)
-        # MuJoCo would write a log file about a robot that is already broken. It comes back as NaN instead.
-        sound = np.abs(batch.state).max(axis=1) < 1e9
-        batch.step(None if sound.all() else np.flatnonzero(sound))
-        batch.bind("qvel")[~sound] = np.nan
-        batch.bind("time")[:] = 0
-        *state, touch = (x.astype(np.float32).reshape(*robots, -1) for x in (*map(batch.bind, Physics._fields), touch))
-        idle[count].append(batch)
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self._batch = functools.cache(lambda count: Batch(model, count))
+        self._lock = threading.Lock()
+
+    def __call__(self, request: Request) -> Reply:
+        shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, jnp.float32), (request.physics, request.force[:4]))
+        return jax.pure_callback(self.on_host, shapes, request, vmap_method="broadcast_all")
+
+    def on_host(self, request: Request) -> Any:
+        """The same step outside `jit`, for arrays with any leading axes."""
+        robots = request.force.shape[:-1]
+        with self._lock:
+            batch = self._batch(math.prod(robots))
+            outputs = [batch.bind(name) for name in (*Physics._fields, "sensordata")]
+            inputs = {**request.physics._asdict(), "qfrc_applied": request.force}
+            for view, values in ((batch.expand, request.fields), (batch.bind, inputs)):
+                for name, value in values.items():
+                    view(name)[:] = np.asarray(value).reshape(view(name).shape)
+            # MuJoCo would write a log file about a robot that is already broken. It comes back as NaN instead.
+            sound = np.abs(sum(np.asarray(x).reshape(batch.nsim, -1).sum(1) for x in inputs.values())) < 1e9
+            batch.step(None if sound.all() else np.flatnonzero(sound))
+            batch.bind("qvel")[~sound] = np.nan
+            *state, touch = (x.astype(np.float32).reshape(*robots, -1) for x in outputs)
         return Physics(*state), touch
 
-    def advance(fields: dict[str, jax.Array], physics: Physics, force: jax.Array) -> tuple[Physics, jax.Array]:
-        shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, jnp.float32), (physics, force[:4]))
-        return jax.pure_callback(on_host, shapes, fields, physics, force, vmap_method="broadcast_all")
 
-    return advance
-
-
-ENGINES = {"mjx": mjx_engine, "mujoco": mujoco_engine}
+ENGINES: dict[str, Callable[[mujoco.MjModel], Engine]] = {"mjx": mjx_engine, "mujoco": MujocoEngine}

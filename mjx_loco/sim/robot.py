@@ -63,6 +63,7 @@ class Robot:
     kp: float
     kd: float
     mass: float
+    trunk_mass: float
     link_offsets: np.ndarray  # (3, 4, 3) each link's origin in its parent
     axes: np.ndarray  # (3, 4, 3)
     foot_offsets: np.ndarray  # (4, 3) in the calf
@@ -95,6 +96,7 @@ class Robot:
             kp=model.numeric("kp").data.item(),
             kd=model.numeric("kd").data.item(),
             mass=model.body_mass.sum().item(),
+            trunk_mass=model.body("trunk").mass.item(),
             link_offsets=model.body_pos[links].astype(single),
             axes=model.jnt_axis[model.body_jntadr[links]].astype(single),
             foot_offsets=np.array([model.geom(f"{leg}_foot").pos for leg in LEGS], single),

@@ -1,0 +1,139 @@
+"""Proximal policy optimisation (Schulman et al. 2017), with a privileged critic and a supervised estimator."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax import struct
+from ml_collections import ConfigDict
+
+from mjx_loco.interface import Layout, Observation, Outcome
+from mjx_loco.learn.networks import Actor, Agent, Critic
+from mjx_loco.learn.normalizer import ROBOTS
+from mjx_loco.learn.rollout import Experience
+
+
+class Learner(struct.PyTreeNode):
+    agent: Agent
+    average: Actor  # a running mean of the actor's weights: the policy that is scored and exported
+    optimizer: Any  # the actor's state and the critic's
+    learning_rate: jax.Array  # () the actor's
+    key: jax.Array
+
+    @staticmethod
+    def create(config: ConfigDict, agent: Agent, key: jax.Array) -> "Learner":
+        states = tuple(_optimizer(config).init(jax.tree.leaves(net)) for net in (agent.actor, agent.critic))
+        return Learner(agent, agent.actor, states, jnp.float32(config.learning_rate), key)
+
+
+class Batch(NamedTuple):
+    """Every leaf is (time, robots, ...). Observations are normalised."""
+
+    observation: Observation
+    mean: jax.Array
+    action: jax.Array
+    valid: jax.Array
+    advantage: jax.Array
+    target: jax.Array
+    memory: jax.Array  # (1, robots, M) before the first step
+
+
+def advantages(outcome: Outcome, values: jax.Array, discount: float, trace: float) -> jax.Array:
+    """Generalised advantage estimation (Schulman et al. 2016). `values` has one step more than `outcome`."""
+    errors = outcome.reward + discount * ~outcome.terminated * values[1:] - values[:-1]
+    carries = discount * trace * ~(outcome.terminated | outcome.truncated)
+
+    def back(later: jax.Array, now: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        advantage = now[0] + now[1] * later
+        return advantage, advantage
+
+    return jax.lax.scan(back, jnp.zeros_like(errors[0]), (errors * outcome.valid, carries * outcome.valid), reverse=True)[1]
+
+
+def _optimizer(config: ConfigDict) -> optax.GradientTransformation:
+    return optax.chain(optax.clip_by_global_norm(config.max_gradient_norm), optax.scale_by_adam(b2=0.99))
+
+
+def _log_density(action: jax.Array, mean: jax.Array, log_std: jax.Array) -> jax.Array:
+    return jnp.sum(-0.5 * ((action - mean) * jnp.exp(-log_std)) ** 2 - log_std, axis=-1)
+
+
+def _loss(
+    config: ConfigDict, old_log_std: jax.Array, networks: tuple[Actor, Critic], batch: Batch
+) -> tuple[jax.Array, dict[str, jax.Array]]:
+    actor, critic = networks
+    observation, log_std = batch.observation, actor.spread()
+    decision = actor(batch.memory[0], observation.actor, observation.first)
+    change = _log_density(batch.action, decision.mean, log_std) - _log_density(batch.action, batch.mean, old_log_std)
+    ratio = jnp.exp(jnp.minimum(change, 5))
+    gain = jnp.minimum(ratio * batch.advantage, jnp.clip(ratio, 1 - config.clip, 1 + config.clip) * batch.advantage)
+    spread = (jnp.exp(2 * old_log_std) + (batch.mean - decision.mean) ** 2) * jnp.exp(-2 * log_std)
+    per_sample = {
+        "policy_loss": -gain,
+        "value_loss": (critic(observation.critic) - batch.target) ** 2,
+        "estimator_loss": jnp.mean((decision.estimate - observation.hidden) ** 2, axis=-1),
+        "kl": jnp.sum(log_std - old_log_std + (spread - 1) / 2, axis=-1),
+    }
+    stats = {name: jnp.mean(value * batch.valid) for name, value in per_sample.items()}
+    loss = stats["policy_loss"] + stats["value_loss"] + config.estimator_weight * stats["estimator_loss"]
+    return loss - config.entropy * log_std.sum(), stats
+
+
+def _descend(
+    config: ConfigDict, old_log_std: jax.Array, learner: Learner, batch: Batch
+) -> tuple[Learner, dict[str, jax.Array]]:
+    networks = learner.agent.actor, learner.agent.critic
+    gradients, stats = jax.lax.pmean(jax.grad(partial(_loss, config, old_log_std), has_aux=True)(networks, batch), ROBOTS)
+    stepped, states = [], []
+    rates = learner.learning_rate, config.learning_rate
+    for network, gradient, state, rate in zip(networks, gradients, learner.optimizer, rates, strict=True):
+        weights, structure = jax.tree.flatten(network)
+        directions, state = _optimizer(config).update(jax.tree.leaves(gradient), state)
+        stepped.append(jax.tree.unflatten(structure, [w - rate * d for w, d in zip(weights, directions, strict=True)]))
+        states.append(state)
+    agent = learner.agent.replace(actor=stepped[0], critic=stepped[1])
+    return learner.replace(agent=agent, optimizer=tuple(states)), stats
+
+
+def _batch(config: ConfigDict, agent: Agent, experience: Experience, memory: jax.Array, last: Observation) -> Batch:
+    observation = experience.observation
+    values = jnp.concatenate([agent.critic(observation.critic), agent.critic(agent.normalized(last).critic)[None]])
+    outcome = experience.outcome.replace(reward=experience.outcome.reward * config.reward_scale)
+    advantage = advantages(outcome, values, config.discount, config.trace)
+    mean, square = jax.lax.pmean((advantage.mean(), (advantage**2).mean()), ROBOTS)
+    standard = (advantage - mean) * jax.lax.rsqrt(jnp.maximum(square - mean**2, 0) + 1e-12)
+    return Batch(observation, experience.mean, experience.action, outcome.valid, standard, advantage + values[:-1], memory[None])
+
+
+def update(
+    config: ConfigDict, symmetry: Layout | None, learner: Learner, experience: Experience, memory: jax.Array, last: Observation
+) -> tuple[Learner, dict[str, jax.Array]]:
+    """Learns from one rollout, which began with `memory` and ended at `last`.
+
+    A minibatch holds whole trajectories, so that a recurrent actor is trained through time.
+    """
+    agent = learner.agent
+    batch, old_log_std = _batch(config, agent, experience, memory, last), agent.actor.spread()
+    key, shuffle_key = jax.random.split(learner.key)
+    robots = jnp.tile(jnp.arange(len(memory)), (config.epochs, 1))
+    order = jax.random.permutation(shuffle_key, robots, axis=1, independent=True)
+
+    def minibatch(learner: Learner, chosen: jax.Array) -> tuple[Learner, dict[str, jax.Array]]:
+        rows = jax.tree.map(lambda x: jnp.take(x, chosen, axis=1, mode="clip"), batch)
+        return _descend(config, old_log_std, learner, rows)
+
+    learner, stats = jax.lax.scan(minibatch, learner, order.reshape(config.epochs * config.minibatches, -1))
+    stats = {name: values[-config.minibatches :].mean() for name, values in stats.items()}
+    factor = jnp.clip(jnp.sqrt(config.target_kl / stats["kl"]), 0.67, 1.2)
+    rate = jnp.clip(learner.learning_rate * factor, 1e-5, config.learning_rate)
+    agent = learner.agent.replace(
+        actor_normalizer=agent.actor_normalizer.updated(last.actor, symmetry and symmetry.actor),
+        critic_normalizer=agent.critic_normalizer.updated(last.critic, symmetry and symmetry.critic),
+    )
+    # The window grows with the run, so that a young policy is not held back by its past.
+    blend = 1 / jnp.minimum(1 + agent.actor_normalizer.updates / 50, config.average_over)
+    average = jax.tree.map(lambda old, new: old + blend * (new - old), learner.average, agent.actor)
+    stats |= {"learning_rate": rate, "action_std": jnp.exp(agent.actor.spread()).mean()}
+    return Learner(agent, average, learner.optimizer, rate, key), stats

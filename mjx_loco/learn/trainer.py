@@ -1,0 +1,51 @@
+"""One training iteration, compiled, with the robots sharded over every device."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding
+from jax.sharding import PartitionSpec as P
+from ml_collections import ConfigDict
+
+from mjx_loco.interface import Environment, Metrics
+from mjx_loco.learn import ppo, rollout
+from mjx_loco.learn.networks import Agent
+from mjx_loco.learn.normalizer import ROBOTS
+from mjx_loco.learn.rollout import Robots
+
+
+class TrainState(NamedTuple):
+    learner: ppo.Learner
+    shared: Any
+    robots: Robots
+
+
+class Trainer:
+    """On MJX an iteration is two programs, rollout and update, and nothing returns to the host between them."""
+
+    def __init__(self, config: ConfigDict, env: Environment) -> None:
+        self.config, self.env = config, env
+        mesh = Mesh(np.array(jax.devices()), (ROBOTS,))
+        same, split, over_time = P(), P(ROBOTS), P(None, ROBOTS)
+        self.shardings = (NamedSharding(mesh, same), NamedSharding(mesh, same), NamedSharding(mesh, split))
+        update = partial(ppo.update, config.ppo, env.layout if config.network.symmetric else None)
+        specs = (same, over_time, split, split)
+        collect = partial(rollout.collect, env, config.ppo.rollout_steps)
+        self.start = jax.jit(self._start, out_shardings=TrainState(*self.shardings))  # type: ignore[arg-type]
+        self.collect = collect if env.on_host else jax.jit(collect)
+        self.update = jax.jit(jax.shard_map(update, mesh=mesh, in_specs=specs, out_specs=same, check_vma=False))
+        self._adapt = jax.jit(env.adapt)
+
+    def _start(self, shared: Any, key: jax.Array) -> TrainState:
+        agent_key, learner_key, robots_key = jax.random.split(key, 3)
+        agent = Agent.create(self.config, self.env.layout, agent_key)
+        keys = jax.random.split(robots_key, self.config.num_envs)
+        robots = rollout.start(self.env, shared, agent.actor.memory_size, keys)
+        return TrainState(ppo.Learner.create(self.config.ppo, agent, learner_key), shared, robots)
+
+    def iterate(self, state: TrainState) -> tuple[TrainState, Metrics, dict[str, jax.Array]]:
+        robots, experience, metrics = self.collect(state.learner.agent, state.shared, state.robots)
+        learner, stats = self.update(state.learner, experience, state.robots.memory, robots.observation)
+        return TrainState(learner, self._adapt(state.shared, metrics), robots), metrics, stats

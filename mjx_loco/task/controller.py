@@ -1,0 +1,88 @@
+"""All that runs on the robot around the network: clock, history, and the step from action to joint targets.
+
+Training, scoring and the export call these same functions.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from ml_collections import ConfigDict
+
+from mjx_loco import mirror
+from mjx_loco.sim.actuator import CONTROL_DT
+from mjx_loco.sim.robot import Robot
+from mjx_loco.task import commands, draw, gait
+from mjx_loco.task.commands import Command
+
+_LIFT_LEAD = 0.03  # s; the PD loop and the latency make the foot lag its target
+
+
+class Sensors(NamedTuple):
+    gyro: jax.Array  # (3,) rad/s, body frame
+    gravity: jax.Array  # (3,) unit vector, body frame
+    joint_pos: jax.Array  # (12,) rad
+    joint_vel: jax.Array  # (12,) rad/s
+
+    def noisy(self, config: ConfigDict, key: jax.Array) -> "Sensors":
+        noise = draw.uniform(key, **{name: draw.within(config[name], x.size) for name, x in self._asdict().items()})
+        return Sensors(*(x + noise[name] for name, x in self._asdict().items()))
+
+
+class ControllerState(NamedTuple):
+    """All zero at the start."""
+
+    clock: jax.Array  # () cycles
+    last_target: jax.Array  # (12,) rad from the default pose
+    history: jax.Array  # (frames − 1, F), newest first
+
+
+class Controller:
+    def __init__(self, config: ConfigDict, robot: Robot) -> None:
+        self.robot, self.config = robot, config.control
+        self.bins = tuple(config.control.history_bins) if config.actor == "history" else (1,)
+        joints = robot.joint_mirror
+        self.frame_mirror = mirror.join([mirror.ROTATION, mirror.VECTOR, joints, joints, joints, *[mirror.FEET] * 2])
+        self.command_mirror = mirror.signs(*commands.MIRROR_SIGNS)
+        self.input_mirror = mirror.join([self.command_mirror, *[self.frame_mirror] * len(self.bins)])
+        self.action_mirror = mirror.join([joints, mirror.unchanged(int(self.config.clock_range > 0))])
+        # The joint motion that raises each foot by a metre, to first order.
+        self._lift = np.linalg.solve(robot.standing_feet()[1], np.array([0, 0, 1], np.float32))
+
+    def initial_state(self) -> ControllerState:
+        return ControllerState(jnp.zeros(()), jnp.zeros(12), jnp.zeros((sum(self.bins) - 1, len(self.frame_mirror))))
+
+    def frame(self, state: ControllerState, sensors: Sensors, command: Command) -> jax.Array:
+        angle = 2 * np.pi * gait.foot_phases(state.clock, command.theta)
+        return jnp.concatenate([
+            0.5 * sensors.gyro,
+            sensors.gravity,
+            sensors.joint_pos - self.robot.default_pose,
+            0.1 * sensors.joint_vel,
+            state.last_target,
+            jnp.sin(angle) * command.moving,
+            jnp.cos(angle) * command.moving,
+        ])  # fmt: skip
+
+    def observe(self, state: ControllerState, sensors: Sensors, command: Command) -> tuple[ControllerState, jax.Array]:
+        """The network's input: the command, then the mean frame of each history bin, newest first."""
+        window = jnp.concatenate([self.frame(state, sensors, command)[None], state.history])
+        bins = jnp.split(window, np.cumsum(self.bins)[:-1])
+        pooled = [sum(frames[1:], frames[0]) / len(frames) for frames in bins]  # XLA's own mean is slower on this axis
+        return state._replace(history=window[:-1]), jnp.concatenate([jnp.stack(command), *pooled])
+
+    def clock_rate(self, action: jax.Array) -> jax.Array:
+        """The share by which the policy speeds its own clock."""
+        return self.config.clock_range * jnp.tanh(action[12:].sum())
+
+    def act(self, state: ControllerState, action: jax.Array, command: Command) -> tuple[ControllerState, jax.Array]:
+        """Advances the clock, and returns absolute joint targets."""
+        rate = command.step_frequency * (1 + self.clock_rate(action) if self.config.clock_range else 1)
+        clock = gait.wrap(state.clock + rate * CONTROL_DT)
+        # A zero action already marches in the commanded gait, so learning starts from stepping.
+        swing = gait.swing_lift(gait.foot_phases(clock + rate * _LIFT_LEAD, command.theta))
+        lift = self.config.lift_prior * command.step_height * command.moving * swing
+        offset = self.config.action_scale * action[:12] + (lift[:, None] * self._lift).ravel()
+        targets = jnp.clip(self.robot.default_pose + offset, *self.robot.joint_limits.T)
+        return state._replace(clock=clock, last_target=targets - self.robot.default_pose), targets

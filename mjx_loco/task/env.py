@@ -1,0 +1,331 @@
+"""The environment: pure `reset` and `step` functions for one robot, to be used under `jit` and `vmap`."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from ml_collections import ConfigDict
+
+from mjx_loco import mirror
+from mjx_loco.interface import Layout, Metrics, Observation, Outcome, Tally, Transition
+from mjx_loco.sim.actuator import CONTROL_DT, Motors
+from mjx_loco.sim.engines import MujocoEngine, Physics
+from mjx_loco.sim.robot import Robot
+from mjx_loco.sim.scene import Material
+from mjx_loco.sim.simulator import Readings, Setting, Simulator
+from mjx_loco.sim.spatial import Vec, select
+from mjx_loco.sim.terrain import APRON, FLAT, KINDS, Terrain
+from mjx_loco.task import barriers, commands, curriculum, draw, privileged, randomization, rewards
+from mjx_loco.task.commands import Command, Order
+from mjx_loco.task.controller import Controller, ControllerState, Sensors
+from mjx_loco.task.curriculum import Route, Student
+from mjx_loco.task.gait import GAITS, foot_phases
+from mjx_loco.task.motion import Motion, measure
+
+METRIC_LABELS = {
+    "reward": tuple(rewards.TERMS),
+    "level": tuple(KINDS),
+    "stair_level": tuple(GAITS),
+    "gait_match": tuple(GAITS),
+    "frontier": tuple(f"{gait}_{axis}" for gait in GAITS for axis in ("vx", "yaw_rate")),
+    "episode": ("seconds", "fell", "passed"),
+    "step": ("reward", "speed_error", "power", "diverged"),
+}
+_STAIRS = np.array([name.startswith("stairs") for name in KINDS])
+
+
+class Shared(struct.PyTreeNode):
+    """Common to all robots. These are arguments, not constants, so that changing them compiles nothing."""
+
+    weights: jax.Array  # (terms,)
+    mask: jax.Array  # (terrain kinds, terms)
+    speed_limits: jax.Array  # (gaits, 2) the vx and yaw rate that the curriculum has reached
+
+
+class Progress(NamedTuple):
+    """How an episode is going. All are (), and zero at its start."""
+
+    time: jax.Array  # s
+    order_age: jax.Array  # s
+    push_age: jax.Array  # s
+    lag: jax.Array  # m behind the commanded distance
+    gait_match: jax.Array  # s, weighted by the share of feet that followed the clock
+    timed_out: jax.Array  # the last step ended the episode, so the next one only resets
+
+
+class Episode(struct.PyTreeNode):
+    """All that a reset replaces, but for the controller's state."""
+
+    route: Route
+    material: Material
+    motors: Motors
+    physics: Physics
+    order: Order
+    progress: Progress
+    targets: jax.Array  # (3, 12) rad, newest first
+    foot_force: jax.Array  # (4,) N
+    push: jax.Array  # (3,) m/s in the heading frame, fading after each push
+
+
+class State(struct.PyTreeNode):
+    key: jax.Array
+    student: Student
+    episode: Episode
+    controller: ControllerState
+    command: Command  # the order's, steered
+    feet: Vec  # (4,) world frame
+    safety: jax.Array  # () the barriers' h
+
+
+class Begun(NamedTuple):
+    """A step before its physics."""
+
+    episode: Episode  # pushed, and with the new targets
+    controller: ControllerState  # without its history, which acting leaves alone
+    clock_rate: jax.Array
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(self.episode.route.tile, self.episode.material, self.episode.motors, self.episode.targets)
+
+
+class Env:
+    def __init__(self, config: ConfigDict, robot: Robot) -> None:
+        self.config, self.robot = config, robot
+        self.terrain = Terrain(config.terrain.width)
+        self.simulator = Simulator(robot, self.terrain, config.engine, config.sim.substeps, config.sim.iterations)
+        self.controller = Controller(config, robot)
+        self._spawn_height = robot.spawn_height() + 0.03 * robot.size.length
+        self._stance_x = rewards.stance_places(robot)
+        self.on_host = isinstance(self.simulator.engine, MujocoEngine)
+        self._begin_all = jax.jit(jax.vmap(self._begin))
+        self._finish_all = jax.jit(jax.vmap(self._finish, (None, 0, 0, 0, 0)))
+
+    @property
+    def layout(self) -> Layout:
+        return layout(self.config, self.controller)
+
+    def shared(self) -> Shared:
+        config = self.config
+        return Shared(
+            weights=jnp.array([config.rewards.weight[name] for name in rewards.TERMS], jnp.float32),
+            mask=jnp.asarray(rewards.reward_mask(config.rewards)),
+            speed_limits=jnp.asarray(np.tile([config.commands.vx, config.commands.yaw_rate], (len(GAITS), 1))),
+        )
+
+    def adapt(self, shared: Shared, metrics: Metrics) -> Shared:
+        frontier = Tally(*(x.reshape(-1, 2) for x in metrics["frontier"]))
+        return shared.replace(speed_limits=curriculum.widened(self.config.commands, shared.speed_limits, frontier))
+
+    def reset(self, shared: Shared, key: jax.Array) -> tuple[State, Observation]:
+        key, enrol_key, episode_key = jax.random.split(key, 3)
+        student = curriculum.enrol(self.config.terrain, enrol_key)
+        episode = self._new_episode(shared, episode_key, student)
+        return self._observe(shared, key, student, episode, self.controller.initial_state(), jnp.zeros(12))
+
+    def step(self, shared: Shared, state: State, action: jax.Array) -> Transition:
+        begun = self._begin(state, action)
+        return self._finish(shared, state, begun, *self.simulator.step(begun.setting, begun.episode.physics))
+
+    def step_all(self, shared: Shared, states: State, actions: jax.Array) -> Transition:
+        """`step` for many robots. If `on_host`, call it outside `jit`."""
+        if not self.on_host:
+            return jax.vmap(self.step, (None, 0, 0))(shared, states, actions)
+        begun = self._begin_all(states, actions)
+        return self._finish_all(shared, states, begun, *self.simulator.step_on_host(begun.setting, begun.episode.physics))
+
+    def _begin(self, state: State, action: jax.Array) -> Begun:
+        episode = self._pushed(state.episode, state.student, jax.random.fold_in(state.key, 4))
+        controller, target = self.controller.act(state.controller._replace(history=jnp.zeros(0)), action, state.command)
+        episode = episode.replace(targets=jnp.concatenate([target[None], episode.targets[:2]]))
+        return Begun(episode, controller, self.controller.clock_rate(action))
+
+    def _finish(self, shared: Shared, state: State, begun: Begun, physics: Physics, readings: Readings) -> Transition:
+        key, order_key, level_key, episode_key = jax.random.split(state.key, 4)
+        episode, student, tile = begun.episode, state.student, begun.episode.route.tile
+        controller = begun.controller._replace(history=state.controller.history)
+        motion = measure(self.robot, self.terrain, tile, physics, state.command, self.config.rewards.look_ahead)
+        safety = self._safety(physics, readings.torque, motion)
+        step = rewards.Step(
+            robot=self.robot,
+            command=state.command,
+            motion=motion,
+            readings=readings,
+            phase=foot_phases(controller.clock, state.command.theta),
+            foot_velocity=(motion.feet - state.feet) * (1 / CONTROL_DT),
+            gyro=physics.qvel[3:6],
+            joint_pos=physics.qpos[7:],
+            joint_vel=physics.qvel[6:],
+            joint_acc=(physics.qvel - episode.physics.qvel)[6:] / CONTROL_DT,
+            targets=episode.targets,
+            clock_rate=begun.clock_rate,
+            stance_x=self._stance_x,
+            barrier=barriers.shaping(self.config.barriers, state.safety, safety),
+        )
+        reward, terms = rewards.total_reward(step, shared.weights * shared.mask[tile.kind])
+
+        valid = episode.progress.timed_out == 0
+        diverged = ~(jnp.isfinite(reward) & (jnp.abs(physics.qvel).max() < 1e3))
+        fell = valid & (diverged | (readings.trunk_contact > 0) | (motion.gravity.z > -0.3))
+        progress = _progressed(episode.progress, step)
+        over, passed = self._verdict(episode.route, physics, progress)
+        timed_out = valid & ~fell & over
+        outcome = Outcome(jnp.where(valid & ~diverged, reward, 0), fell, timed_out, valid)
+        passed &= timed_out
+        metrics = _metrics(shared, state, step, terms, outcome, passed, diverged)
+        student = curriculum.graded(self.config.terrain, level_key, student, passed, (fell | timed_out) & ~passed)
+
+        due = progress.order_age > episode.order.duration
+        episode = episode.replace(
+            physics=physics,
+            order=select(due, self._draw_order(shared, order_key, student, episode.route), episode.order),
+            progress=progress._replace(order_age=progress.order_age * ~due, timed_out=1.0 * timed_out),
+            foot_force=readings.foot_force,
+        )
+        fresh = self._new_episode(shared, episode_key, student), self.controller.initial_state(), jnp.zeros(12)
+        carried = select(fell | ~valid, fresh, (episode, controller, readings.torque))
+        return *self._observe(shared, key, student, *carried), outcome, metrics
+
+    def _draw_order(self, shared: Shared, key: jax.Array, student: Student, route: Route) -> Order:
+        flat = student.kind == FLAT
+        return commands.draw_order(self.config.commands, key, shared.speed_limits, flat, route.bearing, student.gait)
+
+    def _new_episode(self, shared: Shared, key: jax.Array, student: Student) -> Episode:
+        route_key, robot_key, order_key, pose_key = jax.random.split(key, 4)
+        route = curriculum.draw_route(self.config.terrain, route_key, student)
+        grip = route.grade + randomization.SLOPE_GRIP
+        material, motors = randomization.draw_robot(self.config.randomization, robot_key, grip)
+        runway = APRON * route.tile.cell - 0.42 * self.robot.size.length
+        u = draw.uniform(pose_key, x=(0, runway), yaw=draw.within(0.2), joints=draw.within(0.08, 12))
+        half_yaw = (route.heading + u["yaw"]) / 2
+        base = jnp.array([u["x"], 0, self._spawn_height, jnp.cos(half_yaw), 0, 0, jnp.sin(half_yaw)])
+        return Episode(
+            route=route,
+            material=material,
+            motors=motors,
+            physics=Physics(jnp.concatenate([base, self.robot.default_pose + u["joints"]]), jnp.zeros(18), jnp.zeros(18)),
+            order=self._draw_order(shared, order_key, student, route),
+            progress=Progress(*jnp.zeros(len(Progress._fields))),
+            targets=jnp.tile(self.robot.default_pose, (3, 1)),
+            foot_force=jnp.zeros(4),
+            push=jnp.zeros(3),
+        )
+
+    def _pushed(self, episode: Episode, student: Student, key: jax.Array) -> Episode:
+        config = self.config.randomization
+        u = draw.uniform(key, chance=draw.UNIT, angle=draw.within(np.pi), size=draw.UNIT)
+        # At least a second apart, or two would add up to one that nothing survives.
+        now = (episode.progress.push_age > 1) & (u["chance"] < CONTROL_DT / config.push_interval)
+        hardest = jnp.where(student.kind == FLAT, (student.level + 1) / self.config.terrain.levels, 0.15)
+        kick = Vec(now * config.push * hardest * jnp.sqrt(u["size"]), 0.0, 0.0).turned(u["angle"])
+        orientation = episode.physics.qpos[3:7]
+        yaw = 2 * jnp.arctan2(orientation[3], orientation[0])
+        return episode.replace(
+            physics=episode.physics._replace(qvel=episode.physics.qvel + jnp.pad(kick.turned(yaw).array(), (0, 15))),
+            progress=episode.progress._replace(push_age=episode.progress.push_age * ~now),
+            push=0.9 * episode.push + kick.array(),
+        )
+
+    def _verdict(self, route: Route, physics: Physics, progress: Progress) -> tuple[jax.Array, jax.Array]:
+        """Whether an episode is over without a fall, and whether it earns the next level."""
+        config, flat = self.config.terrain, route.tile.kind == FLAT
+        crossed = ~flat & (physics.qpos[0] > route.finish)
+        stuck = ~flat & (progress.lag > config.max_lag)
+        in_gait = progress.gait_match > config.min_gait_match * progress.time
+        return crossed | stuck | (progress.time > self.config.episode_seconds), flat | (crossed & in_gait)
+
+    def _safety(self, physics: Physics, torque: jax.Array, motion: Motion) -> jax.Array:
+        joints = physics.qpos[7:], physics.qvel[6:]
+        return barriers.safety(self.config.barriers, self.robot, *joints, torque, motion.ground_normal)
+
+    def _observe(
+        self,
+        shared: Shared,
+        key: jax.Array,
+        student: Student,
+        episode: Episode,
+        controller: ControllerState,
+        torque: jax.Array,
+    ) -> tuple[State, Observation]:
+        key, noise_key = jax.random.split(key)
+        physics, route, command = episode.physics, episode.route, episode.order.command
+        motion = measure(self.robot, self.terrain, route.tile, physics, command, self.config.rewards.look_ahead)
+        steering = commands.steer(motion.heading, route.heading) * command.moving
+        command = command._replace(yaw_rate=jnp.where(student.kind == FLAT, command.yaw_rate, steering))
+        safety = self._safety(physics, torque, motion)
+
+        true = Sensors(physics.qvel[3:6], motion.gravity.array(), physics.qpos[7:], physics.qvel[6:])
+        sensed = true._replace(joint_pos=true.joint_pos + episode.motors.offset).noisy(self.config.noise, noise_key)
+        clean_frame = self.controller.frame(controller, true, command)
+        controller, actor = self.controller.observe(controller, sensed, command)
+        known = privileged.privileged(
+            self.robot.size, motion, episode.material, episode.motors, episode.foot_force, episode.push
+        )
+        critic = [jnp.stack(command), clean_frame, *known.values(), shared.mask[student.kind], 10 * safety[None]]
+        observation = Observation(
+            actor=actor,
+            critic=jnp.concatenate(critic),
+            hidden=jnp.concatenate([known[name] for name in self.config.network.estimates]),
+            first=episode.progress.time == 0,
+        )
+        return State(key, student, episode, controller, command, motion.feet, safety), observation
+
+
+def layout(config: ConfigDict, controller: Controller) -> Layout:
+    present = [controller.command_mirror, controller.frame_mirror]
+    return Layout(
+        actor=controller.input_mirror,
+        critic=mirror.join([*present, *privileged.MIRRORS.values(), mirror.unchanged(len(rewards.TERMS) + 1)]),
+        hidden=mirror.join(privileged.MIRRORS[name] for name in config.network.estimates),
+        action=controller.action_mirror,
+        present=sum(map(len, present)),
+    )
+
+
+def _gait_match(step: rewards.Step) -> jax.Array:
+    """The share of feet that are down or up as the clock says."""
+    return jnp.mean(step.touching == (step.stance > 0.5))
+
+
+def _progressed(progress: Progress, step: rewards.Step) -> Progress:
+    wanted = step.command.velocity
+    behind = wanted.unit().dot(wanted - step.motion.velocity)
+    rates = Progress(*map(jnp.asarray, (1.0, 1.0, 1.0, behind, _gait_match(step), 0.0)))
+    return jax.tree.map(lambda total, rate: total + rate * CONTROL_DT, progress, rates)
+
+
+def _metrics(
+    shared: Shared,
+    state: State,
+    step: rewards.Step,
+    terms: jax.Array,
+    outcome: Outcome,
+    passed: jax.Array,
+    diverged: jax.Array,
+) -> Metrics:
+    """One tally for each group of `METRIC_LABELS`."""
+    student, episode, command = state.student, state.episode, step.command
+    sound, flat = outcome.valid & ~diverged, student.kind == FLAT
+    in_gait = np.arange(len(GAITS)) == episode.order.gait
+    near_limit = jnp.abs(jnp.stack([command.vx, command.yaw_rate])) > 0.7 * shared.speed_limits[episode.order.gait]
+    at_frontier = (in_gait[:, None] & near_limit).ravel() & flat & (episode.progress.order_age > 1)
+    tracking = jnp.tile(jnp.stack([rewards.linear_tracking(step), rewards.yaw_tracking(step)]), len(GAITS))
+    speed_error = jnp.sqrt(step.velocity_error) * step.robot.size.speed
+    groups = {
+        "reward": (terms, sound),
+        "level": (student.level, np.arange(len(KINDS)) == student.kind),
+        "stair_level": (student.level, (np.arange(len(GAITS)) == student.gait) & jnp.asarray(_STAIRS)[student.kind]),
+        "gait_match": (_gait_match(step), in_gait & sound),
+        "frontier": (tracking, at_frontier & sound),
+        "episode": (jnp.stack([episode.progress.time, outcome.terminated, passed]), outcome.terminated | outcome.truncated),
+        "step": (
+            jnp.stack([outcome.reward, speed_error, rewards.joint_power(step), diverged]),
+            jnp.stack([sound, sound & flat, sound & flat, outcome.valid]),
+        ),
+    }
+    return {
+        name: Tally(jnp.where(counts, value, 0.0), 1.0 * jnp.broadcast_to(counts, len(METRIC_LABELS[name])))
+        for name, (value, counts) in groups.items()
+    }
