@@ -29,11 +29,11 @@ class Trainer:
         self.config, self.env = config, env
         mesh = Mesh(np.array(jax.devices()), (ROBOTS,))
         same, split, over_time = P(), P(ROBOTS), P(None, ROBOTS)
-        self.shardings = (NamedSharding(mesh, same), NamedSharding(mesh, same), NamedSharding(mesh, split))
+        self.shardings = TrainState(NamedSharding(mesh, same), NamedSharding(mesh, same), NamedSharding(mesh, split))  # type: ignore[arg-type]
         update = partial(ppo.update, config.ppo, env.layout if config.network.symmetric else None)
         specs = (same, over_time, split, split)
         collect = partial(rollout.collect, env, config.ppo.rollout_steps)
-        self.start = jax.jit(self._start, out_shardings=TrainState(*self.shardings))  # type: ignore[arg-type]
+        self.start = jax.jit(self._start, out_shardings=self.shardings)
         self.collect = collect if env.on_host else jax.jit(collect)
         self.update = jax.jit(jax.shard_map(update, mesh=mesh, in_specs=specs, out_specs=same, check_vma=False))
         self._adapt = jax.jit(env.adapt)
@@ -44,6 +44,10 @@ class Trainer:
         keys = jax.random.split(robots_key, self.config.num_envs)
         robots = rollout.start(self.env, shared, agent.actor.memory_size, keys)
         return TrainState(ppo.Learner.create(self.config.ppo, agent, learner_key), shared, robots)
+
+    def placed(self, state: TrainState) -> TrainState:
+        """On the devices, with types that are the same for a new state and a loaded one."""
+        return jax.device_put(jax.device_get(state), self.shardings)
 
     def iterate(self, state: TrainState) -> tuple[TrainState, Metrics, dict[str, jax.Array]]:
         robots, experience, metrics = self.collect(state.learner.agent, state.shared, state.robots)

@@ -1,12 +1,14 @@
 """A quadruped's figures, read from a model in the project's layout (docs/physics.md), and its leg kinematics."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
 from mjx_loco import mirror
+from mjx_loco.errors import UserError
 from mjx_loco.sim.spatial import Quat, Vec
 
 LEGS = ("FR", "FL", "RR", "RL")
@@ -141,3 +143,10 @@ class Robot:
     def spawn_height(self) -> float:
         """The trunk's height when the default pose just touches level ground."""
         return float(self.foot_radius - self.standing_feet()[0][:, 2].min())
+
+
+def read_robot(file: str) -> Robot:
+    try:
+        return Robot.from_xml(Path(file).read_text(encoding="utf-8"))
+    except (OSError, ValueError, KeyError) as error:
+        raise UserError(f"The robot file {file!r} cannot be used: {' '.join(str(error).split())}") from error

@@ -99,10 +99,14 @@ def draw_order(
         low, high = config[name]
         varied = (chance < 0.6) & (u["plain"] > jnp.where(flat, 0.15, 0.7))
         style[name] = jnp.where(varied, low + (high - low) * jnp.clip(u[name], 0, 1), config.default[name])
-    needed = jnp.minimum(jnp.abs(velocity[0]) / config.max_stride, config.step_frequency[1])
-    style["step_frequency"] = jnp.maximum(style["step_frequency"], needed)
+    style["step_frequency"] = frequency_for(config, velocity[0], style["step_frequency"])
     command = Command(*velocity, *style.values(), *jnp.asarray(gait.THETAS)[index])
     return Order(command, index, u["duration"] * jnp.where(stand & ~flat, 0.5, 1.0))
+
+
+def frequency_for(config: ConfigDict, vx: Any, wanted: Any) -> Any:
+    """The step frequency, raised where the stride would be longer than the legs allow."""
+    return (abs(vx) / config.max_stride).clip(wanted, config.step_frequency[1])
 
 
 def steer(heading: Any, wanted: Any) -> Any:

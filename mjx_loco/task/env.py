@@ -16,24 +16,13 @@ from mjx_loco.sim.robot import Robot
 from mjx_loco.sim.scene import Material
 from mjx_loco.sim.simulator import Readings, Setting, Simulator
 from mjx_loco.sim.spatial import Vec, select
-from mjx_loco.sim.terrain import APRON, FLAT, KINDS, Terrain
-from mjx_loco.task import barriers, commands, curriculum, draw, privileged, randomization, rewards
+from mjx_loco.sim.terrain import APRON, FLAT, Terrain
+from mjx_loco.task import barriers, commands, curriculum, draw, metrics, privileged, randomization, rewards
 from mjx_loco.task.commands import Command, Order
 from mjx_loco.task.controller import Controller, ControllerState, Sensors
 from mjx_loco.task.curriculum import Route, Student
 from mjx_loco.task.gait import GAITS, foot_phases
 from mjx_loco.task.motion import Motion, measure
-
-METRIC_LABELS = {
-    "reward": tuple(rewards.TERMS),
-    "level": tuple(KINDS),
-    "stair_level": tuple(GAITS),
-    "gait_match": tuple(GAITS),
-    "frontier": tuple(f"{gait}_{axis}" for gait in GAITS for axis in ("vx", "yaw_rate")),
-    "episode": ("seconds", "fell", "passed"),
-    "step": ("reward", "speed_error", "power", "diverged"),
-}
-_STAIRS = np.array([name.startswith("stairs") for name in KINDS])
 
 
 class Shared(struct.PyTreeNode):
@@ -115,8 +104,8 @@ class Env:
             speed_limits=jnp.asarray(np.tile([config.commands.vx, config.commands.yaw_rate], (len(GAITS), 1))),
         )
 
-    def adapt(self, shared: Shared, metrics: Metrics) -> Shared:
-        frontier = Tally(*(x.reshape(-1, 2) for x in metrics["frontier"]))
+    def adapt(self, shared: Shared, tallies: Metrics) -> Shared:
+        frontier = Tally(*(x.reshape(-1, 2) for x in tallies["frontier"]))
         return shared.replace(speed_limits=curriculum.widened(self.config.commands, shared.speed_limits, frontier))
 
     def reset(self, shared: Shared, key: jax.Array) -> tuple[State, Observation]:
@@ -174,7 +163,9 @@ class Env:
         timed_out = valid & ~fell & over
         outcome = Outcome(jnp.where(valid & ~diverged, reward, 0), fell, timed_out, valid)
         passed &= timed_out
-        metrics = _metrics(shared, state, step, terms, outcome, passed, diverged)
+        ending = metrics.Ending(episode.progress.time, passed, diverged)
+        settled = episode.progress.order_age > 1
+        tallies = metrics.tallies(step, terms, outcome, ending, student, episode.order.gait, settled, shared.speed_limits)
         student = curriculum.graded(self.config.terrain, level_key, student, passed, (fell | timed_out) & ~passed)
 
         due = progress.order_age > episode.order.duration
@@ -186,7 +177,7 @@ class Env:
         )
         fresh = self._new_episode(shared, episode_key, student), self.controller.initial_state(), jnp.zeros(12)
         carried = select(fell | ~valid, fresh, (episode, controller, readings.torque))
-        return *self._observe(shared, key, student, *carried), outcome, metrics
+        return *self._observe(shared, key, student, *carried), outcome, tallies
 
     def _draw_order(self, shared: Shared, key: jax.Array, student: Student, route: Route) -> Order:
         flat = student.kind == FLAT
@@ -284,48 +275,10 @@ def layout(config: ConfigDict, controller: Controller) -> Layout:
     )
 
 
-def _gait_match(step: rewards.Step) -> jax.Array:
-    """The share of feet that are down or up as the clock says."""
-    return jnp.mean(step.touching == (step.stance > 0.5))
-
-
 def _progressed(progress: Progress, step: rewards.Step) -> Progress:
     wanted = step.command.velocity
     behind = wanted.unit().dot(wanted - step.motion.velocity)
-    rates = Progress(*map(jnp.asarray, (1.0, 1.0, 1.0, behind, _gait_match(step), 0.0)))
+    rates = Progress(*map(jnp.asarray, (1.0, 1.0, 1.0, behind, step.gait_match, 0.0)))
     return jax.tree.map(lambda total, rate: total + rate * CONTROL_DT, progress, rates)
 
 
-def _metrics(
-    shared: Shared,
-    state: State,
-    step: rewards.Step,
-    terms: jax.Array,
-    outcome: Outcome,
-    passed: jax.Array,
-    diverged: jax.Array,
-) -> Metrics:
-    """One tally for each group of `METRIC_LABELS`."""
-    student, episode, command = state.student, state.episode, step.command
-    sound, flat = outcome.valid & ~diverged, student.kind == FLAT
-    in_gait = np.arange(len(GAITS)) == episode.order.gait
-    near_limit = jnp.abs(jnp.stack([command.vx, command.yaw_rate])) > 0.7 * shared.speed_limits[episode.order.gait]
-    at_frontier = (in_gait[:, None] & near_limit).ravel() & flat & (episode.progress.order_age > 1)
-    tracking = jnp.tile(jnp.stack([rewards.linear_tracking(step), rewards.yaw_tracking(step)]), len(GAITS))
-    speed_error = jnp.sqrt(step.velocity_error) * step.robot.size.speed
-    groups = {
-        "reward": (terms, sound),
-        "level": (student.level, np.arange(len(KINDS)) == student.kind),
-        "stair_level": (student.level, (np.arange(len(GAITS)) == student.gait) & jnp.asarray(_STAIRS)[student.kind]),
-        "gait_match": (_gait_match(step), in_gait & sound),
-        "frontier": (tracking, at_frontier & sound),
-        "episode": (jnp.stack([episode.progress.time, outcome.terminated, passed]), outcome.terminated | outcome.truncated),
-        "step": (
-            jnp.stack([outcome.reward, speed_error, rewards.joint_power(step), diverged]),
-            jnp.stack([sound, sound & flat, sound & flat, outcome.valid]),
-        ),
-    }
-    return {
-        name: Tally(jnp.where(counts, value, 0.0), 1.0 * jnp.broadcast_to(counts, len(METRIC_LABELS[name])))
-        for name, (value, counts) in groups.items()
-    }

@@ -53,6 +53,11 @@ class Step(NamedTuple):
         return self.readings.foot_force > self.robot.size.mass
 
     @property
+    def gait_match(self) -> jax.Array:
+        """The share of feet that are down or up as the clock says."""
+        return jnp.mean(self.touching == (self.stance > 0.5))
+
+    @property
     def velocity_error(self) -> jax.Array:
         """Squared, in a Go1's units."""
         error = self.motion.velocity - self.command.velocity

@@ -1,0 +1,122 @@
+"""Translates a traced JAX function into an ONNX graph, so that the export runs the very code that trained."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+import onnx
+from jax.extend.core import Literal
+from onnx import helper, numpy_helper
+
+OPSET = 17
+_SAME = {
+    "abs": "Abs", "add": "Add", "cos": "Cos", "div": "Div", "exp": "Exp", "floor": "Floor", "gt": "Greater",
+    "logistic": "Sigmoid", "lt": "Less", "max": "Max", "min": "Min", "mul": "Mul", "neg": "Neg", "sin": "Sin",
+    "sqrt": "Sqrt", "sub": "Sub", "tanh": "Tanh", "stop_gradient": "Identity", "copy": "Identity",
+}  # fmt: skip
+
+Value = str | np.ndarray  # a tensor's name in the graph, or a constant
+
+
+class _Graph:
+    def __init__(self, batched_input: str) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+        self._batch = self.node("Shape", batched_input, end=1)
+
+    def name(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        self.constants.append(numpy_helper.from_array(np.asarray(value), f"constant{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def node(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        names = [self.name(value) for value in inputs]
+        self.nodes.append(helper.make_node(kind, names, [f"{kind}{len(self.nodes)}"], **attributes))
+        return str(self.nodes[-1].output[0])
+
+    def reshape(self, x: Value, shape: Sequence[Any]) -> str:
+        return self.node("Reshape", x, _ints([n if isinstance(n, int) else -1 for n in shape]), allowzero=int(0 in shape))
+
+    def cut(self, x: Value, axis: int, start: int, end: int) -> str:
+        return self.node("Slice", x, _ints([start]), _ints([end]), _ints([axis]))
+
+    def run(self, jaxpr: Any, constants: Sequence[Any], inputs: Sequence[Value]) -> list[Value]:
+        values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(np.asarray, constants), *inputs], strict=True))
+
+        def read(atom: Any) -> Value:
+            return np.asarray(atom.val, atom.aval.dtype) if isinstance(atom, Literal) else values[atom]
+
+        for equation in jaxpr.eqns:
+            values.update(zip(equation.outvars, self.translate(equation, [*map(read, equation.invars)]), strict=True))
+        return [*map(read, jaxpr.outvars)]
+
+    def translate(self, equation: Any, xs: list[Value]) -> Sequence[Value]:
+        kind, p = equation.primitive.name, equation.params
+        if inner := p.get("jaxpr") or p.get("call_jaxpr"):
+            return self.run(inner.jaxpr, inner.consts, xs)
+        shape, dtype = equation.outvars[0].aval.shape, equation.outvars[0].aval.dtype
+        if not any(isinstance(x, str) for x in xs) and all(isinstance(n, int) for n in shape):
+            folded = equation.primitive.bind(*xs, **p)
+            return [np.asarray(x) for x in (folded if equation.primitive.multiple_results else [folded])]
+        if kind in ("split", "unstack"):
+            ends = np.cumsum(p["sizes"] if kind == "split" else [1] * len(equation.outvars))
+            parts = [self.cut(xs[0], p["axis"], start, end) for start, end in zip([0, *ends], ends, strict=False)]
+            return parts if kind == "split" else [self.reshape(part, shape) for part in parts]
+        return [self.single(kind, p, xs, [x.aval.shape for x in equation.invars], shape, dtype)]
+
+    def single(self, kind: str, p: dict[str, Any], xs: list[Value], shapes: list[Any], shape: Any, dtype: Any) -> Value:
+        x = xs[0]
+        match kind:
+            case _ if kind in _SAME:
+                return self.node(_SAME[kind], *xs)
+            case "integer_pow":
+                return self.node("Pow", x, np.float32(p["y"]))
+            case "select_n":
+                return self.node("Where", x, xs[2], xs[1])
+            case "convert_element_type":
+                return self.node("Cast", x, to=helper.np_dtype_to_tensor_dtype(dtype))
+            case "reshape" | "squeeze":
+                return self.reshape(x, shape)
+            case "transpose":
+                return self.node("Transpose", x, perm=p["permutation"])
+            case "concatenate":
+                return self.node("Concat", *xs, axis=p["dimension"])
+            case "stack":
+                return self.node("Concat", *(self.node("Unsqueeze", x, _ints([p["axis"]])) for x in xs), axis=p["axis"])
+            case "reduce_sum":
+                return self.node("ReduceSum", x, _ints(p["axes"]), keepdims=0)
+            case "slice" if not p["strides"] or set(p["strides"]) == {1}:
+                for axis, (start, end) in enumerate(zip(p["start_indices"], p["limit_indices"], strict=True)):
+                    x = x if shape[axis] == shapes[0][axis] else self.cut(x, axis, start, end)
+                return x
+            case "broadcast_in_dim":
+                kept = dict(zip(p["broadcast_dimensions"], shapes[0], strict=True))
+                aligned = tuple(kept.get(axis, 1) for axis in range(len(shape)))
+                x = self.reshape(x, aligned)
+                sizes = (_ints([n]) if isinstance(n, int) else self._batch for n in shape)
+                return x if aligned == shape else self.node("Expand", x, self.node("Concat", *sizes, axis=0))
+            case "dot_general" if p["dimension_numbers"] == (((len(shapes[0]) - 1,), (0,)), ((), ())) and len(shapes[1]) == 2:
+                return self.node("MatMul", *xs)
+        raise NotImplementedError(f"The ONNX export has no rule for JAX's {kind} with {p}.")
+
+
+def _ints(values: Any) -> np.ndarray:
+    return np.array(values, np.int64)
+
+
+def to_onnx(function: Callable[..., Sequence[jax.Array]], inputs: dict[str, int], outputs: Sequence[str]) -> onnx.ModelProto:
+    """`function` maps float32 vectors of the given sizes to vectors. The model takes a batch of each."""
+    (batch,) = jax.export.symbolic_shape("batch")
+    traced = jax.make_jaxpr(jax.vmap(function))(*(jax.ShapeDtypeStruct((batch, n), np.float32) for n in inputs.values()))
+    graph = _Graph(next(iter(inputs)))
+    for name, value in zip(outputs, graph.run(traced.jaxpr, traced.consts, list(inputs)), strict=True):
+        graph.nodes.append(helper.make_node("Identity", [graph.name(value)], [name]))
+
+    def declared(sizes: dict[str, int]) -> list[onnx.ValueInfoProto]:
+        return [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", n]) for name, n in sizes.items()]
+
+    results = {name: aval.shape[1] for name, aval in zip(outputs, traced.out_avals, strict=True)}
+    proto = helper.make_graph(graph.nodes, "policy", declared(inputs), declared(results), graph.constants)
+    return helper.make_model_gen_version(proto, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="mjx_loco")

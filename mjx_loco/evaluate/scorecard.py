@@ -1,0 +1,105 @@
+"""Which trials make up the scorecard, and how their verdicts are summed up. docs/scorecard.md defines each."""
+
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from mjx_loco.evaluate import footfalls, probes
+from mjx_loco.evaluate.policy import Policy
+from mjx_loco.evaluate.probes import Probe, Verdict
+from mjx_loco.evaluate.trials import run_trials
+from mjx_loco.run.console import progress
+from mjx_loco.task.commands import STYLE
+from mjx_loco.task.gait import GAITS
+
+STAIRS_CM = (8, 12, 15, 20, 25, 30)
+SLOPES_DEG = (10, 15, 20, 25, 30, 35)
+ROUGH_CM = (4, 8)
+PUSHES_MS = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0)
+QUICK_TRIALS, MAX_TRIALS = 2, 1000
+FREE = "free"  # stands for the gait of a policy that chooses its own
+
+Key = tuple[str, ...]
+Cell = Callable[[np.random.Generator], Probe]
+
+
+def cells(policy: Policy) -> Iterator[tuple[Key, Cell]]:
+    for gait in policy.gaits:
+        for key, probe, arguments in _plan(policy, gait):
+            yield (gait or FREE, *map(str, key)), partial(probe, policy, gait, **arguments)
+
+
+def _plan(policy: Policy, gait: str | None) -> Iterator[tuple[tuple[Any, ...], Callable[..., Probe], dict[str, Any]]]:
+    for kind in ("stairs_up", "stairs_down", "slope_up", "slope_down", "rough"):
+        sizes, unit = {"stairs": (STAIRS_CM, 0.01), "slope": (SLOPES_DEG, 1), "rough": (ROUGH_CM, 0.01)}[kind.split("_")[0]]
+        for size in sizes:
+            yield (kind, size), probes.crossing, {"kind": kind, "size": size * unit}
+    commands = policy.config.commands
+    ranges = {name: (-commands[name], commands[name]) for name in ("vx", "vy", "yaw_rate")}
+    for name, ends in (ranges | {name: commands[name] for name in STYLE}).items():
+        if name in policy.description["command_names"]:
+            for end in ends:
+                yield ("tracking", name, end), probes.tracking, {"name": name, "value": end}
+    yield ("economy",), probes.economy, {}
+    yield ("top_speed",), probes.sprint, {}
+    for before in policy.gaits:
+        if before != gait:
+            yield ("change_from", before), probes.gait_change, {"before": before}
+    for speed in PUSHES_MS:
+        yield ("push", speed), probes.push, {"speed": speed}
+    for kind, amount in (("flat", 0.0), ("slope_up", 20.0), ("stairs_up", 0.12)):
+        yield ("stand", kind.split("_")[0]), probes.stand, {"kind": kind, "size": amount}
+
+
+def wilson(count: int, trials: int) -> tuple[float, float]:
+    """The 95% Wilson interval of a share."""
+    z = 1.96
+    centre, half = count + z**2 / 2, z * (count * (trials - count) / trials + z**2 / 4) ** 0.5
+    return max(0.0, round((centre - half) / (trials + z**2), 3)), min(1.0, round((centre + half) / (trials + z**2), 3))
+
+
+def summed_up(verdicts: list[Verdict]) -> dict[str, Any]:
+    """Yes-or-no answers become shares, names become counts, and numbers become means over the trials that have one."""
+    summary: dict[str, Any] = {"trials": len(verdicts)}
+    for name in dict.fromkeys(name for verdict in verdicts for name in verdict):
+        values = [verdict[name] for verdict in verdicts if name in verdict]
+        if isinstance(values[0], bool):
+            count = sum(values)
+            summary[name] = {"count": count, "share": count / len(values), "interval": wilson(count, len(values))}
+        elif isinstance(values[0], str):
+            summary[name] = dict(Counter(values))
+        else:
+            summary[name] = {"mean": round(float(np.mean(values)), 4), "max": round(float(np.max(values)), 4)}
+    return summary
+
+
+def score(policy: Policy, chosen: Mapping[Key, Cell], trials: int, seed: int) -> dict[str, Any]:
+    """The summary of each cell, nested by its key. A trial is the same whichever others run beside it."""
+    planned = [
+        (key, cell(np.random.default_rng([seed, zlib.crc32("/".join(key).encode()), number])))
+        for key, cell in chosen.items()
+        for number in range(trials)
+    ]
+    verdicts = defaultdict(list)
+    records = run_trials(policy, [probe.trial for _, probe in planned])
+    for index, record in progress(iterable=records, total=len(planned), desc="Scoring", unit=" trials"):
+        key, probe = planned[index]
+        verdicts[key].append(probe.judge(record))
+    card: dict[str, Any] = {}
+    for key in chosen:
+        reduce(lambda node, name: node.setdefault(name, {}), key[:-1], card)[key[-1]] = summed_up(verdicts[key])
+    return card
+
+
+def scorecard(policy: Policy, trials: int, seed: int) -> dict[str, Any]:
+    gaits = score(policy, dict(cells(policy)), trials, seed)
+    for card in gaits.values():
+        shown = sum((Counter(cell["gait"]) for ends in card["tracking"].values() for cell in ends.values()), Counter())
+        card["confusion"] = {name: shown[name] for name in (*GAITS, footfalls.NONE)}
+        held = np.cumprod([cell["survived"]["share"] >= 0.9 for cell in card["push"].values()])
+        card["largest_push_ms"] = float(np.max(held * PUSHES_MS))
+    return {"robot": policy.robot.name, "trials": trials, "seed": seed, "gaits": gaits}

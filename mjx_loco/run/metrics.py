@@ -1,0 +1,46 @@
+"""metrics.jsonl and TensorBoard events."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from tensorboardX import SummaryWriter
+
+from mjx_loco.interface import Metrics
+from mjx_loco.run.folder import RunFolder, write_whole
+from mjx_loco.task.gait import GAITS
+from mjx_loco.task.metrics import LABELS
+
+Row = dict[str, float]
+
+
+def summary(metrics: Metrics, stats: dict[str, Any], speed_limits: Any) -> Row:
+    """An iteration's means by name. One with no samples is left out."""
+    row = {f"ppo/{name}": value for name, value in stats.items()}
+    for group, tally in metrics.items():
+        row |= {f"{group}/{label}": total / n for label, total, n in zip(LABELS[group], *tally, strict=True) if n}
+    row |= {f"speed_limit/{gait}": vx for gait, (vx, _) in zip(GAITS, speed_limits, strict=True)}
+    return {name: float(f"{value:.5g}") for name, value in row.items() if math.isfinite(value)}
+
+
+def read_metrics(path: Path) -> list[Row]:
+    """Every whole line; a kill can cut the last one short."""
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n")[:-1]] if path.exists() else []
+
+
+class MetricsLog:
+    def __init__(self, folder: RunFolder, steps: int) -> None:
+        """Drops what was logged after `steps`, which a resumed run is about to do again."""
+        self._path = folder.metrics
+        write_whole(self._path, "".join(json.dumps(row) + "\n" for row in read_metrics(self._path) if row["steps"] <= steps))
+        self._events = SummaryWriter(str(folder.path / "tensorboard"), purge_step=steps + 1, flush_secs=10)
+
+    def write(self, row: Row) -> None:
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(row) + "\n")
+        for name, value in row.items():
+            self._events.add_scalar(name, value, int(row["steps"]))
+
+    def close(self) -> None:
+        self._events.close()
