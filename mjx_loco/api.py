@@ -34,7 +34,9 @@ def train(
     began: float | None = None,
 ) -> training.Result:
     """Trains or resumes a run, and ends with its learning curves and a quick scorecard."""
-    result = training.train(config, Path(workdir) if workdir else None, init_from and str(init_from), on_metrics, began or time.time())
+    result = training.train(
+        config, Path(workdir) if workdir else None, str(init_from or ""), on_metrics, began or time.time()
+    )
     if not result.signal and runtime.is_writer():
         learning_curves(result.workdir).savefig(result.workdir / "learning_curves.png")
         if config.final_scorecard:
@@ -60,13 +62,17 @@ def load_policy(source: str | Path | None = None, robot: str | None = None) -> "
     return Policy.load((folder.shipped(robot) if robot else folder.newest() or folder.shipped("go1")).path)
 
 
-def scorecard(policy: "Policy", out: str | Path, trials: int = 10, seed: int = 0, quick: bool = False) -> dict[str, Any]:
+def scorecard(
+    policy: "Policy", out: str | Path, trials: int = 10, seed: int = 0, quick: bool = False
+) -> dict[str, Any]:
     """Scores a policy, and writes scorecard.json and scorecard.png."""
     from mjx_loco.evaluate import report
     from mjx_loco.evaluate import scorecard as scoring
 
     if not 1 <= trials <= scoring.MAX_TRIALS or seed < 0:
-        raise UserError(f"trials must be from 1 to {scoring.MAX_TRIALS} and the seed at least 0, not {trials} and {seed}.")
+        raise UserError(
+            f"trials must be from 1 to {scoring.MAX_TRIALS} and the seed at least 0, not {trials} and {seed}."
+        )
     Path(out).mkdir(parents=True, exist_ok=True)
     card = scoring.scorecard(policy, scoring.QUICK_TRIALS if quick else trials, seed)
     folder.write_whole(Path(out) / "scorecard.json", json.dumps(card, indent=1, allow_nan=False) + "\n")
@@ -89,11 +95,17 @@ def videos(policy: "Policy", out: str | Path, gait: str | None = None, terrain: 
     for name, value, known in (("gait", gait, policy.description["gaits"]), ("terrain", terrain, COURSES)):
         if value is not None and value not in known:
             raise UserError(f"There is no {name} {value!r}. Choose from: {', '.join(known)}.")
-    wanted = [(g, t) for t in ([terrain] if terrain else ["flat", "stairs", "slope"]) for g in ([gait] if gait else policy.gaits)]
+    wanted = [
+        (g, t)
+        for t in ([terrain] if terrain else ["flat", "stairs", "slope"])
+        for g in ([gait] if gait else policy.gaits)
+    ]
     trials, paths = [video.video_trial(policy, *pair) for pair in wanted], []
     with video.opengl():
         Path(out).mkdir(parents=True, exist_ok=True)
-        for index, record in progress(iterable=run_trials(policy, trials), total=len(trials), desc="Rendering", unit=" videos"):
+        for index, record in progress(
+            iterable=run_trials(policy, trials), total=len(trials), desc="Rendering", unit=" videos"
+        ):
             name = "_".join(filter(None, wanted[index]))
             paths.append(Path(out) / f"{name}.mp4")
             video.write_video(paths[-1], video.frames(policy, name.replace("_", " "), trials[index], record))

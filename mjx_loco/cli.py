@@ -27,7 +27,9 @@ def _guarded(command: Callable[[Sequence[str]], int], arguments: Sequence[str] |
 
 def _train(arguments: Sequence[str]) -> int:
     began = time.time()
-    epilog = "--config.NAME=VALUE sets any option of docs/options.md, such as total_steps, num_envs, seed, engine or actor."
+    epilog = (
+        "--config.NAME=VALUE sets any option of docs/options.md, such as total_steps, num_envs, seed, engine or actor."
+    )
     parser = _Parser(description="Trains a policy, or resumes a run.", epilog=epilog, allow_abbrev=False)
     parser.add_argument("--config", default="configs/go1.py", help="a config file (default: %(default)s)")
     parser.add_argument("--workdir", help="the run folder; an existing run resumes (default: a new one under runs/)")
@@ -45,7 +47,9 @@ def _train(arguments: Sequence[str]) -> int:
 def _evaluate(arguments: Sequence[str]) -> int:
     parser = _Parser(description="Renders, scores or exports a policy.", allow_abbrev=False)
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--workdir", "--policy", help="a run folder or an exported file (default: the newest run, else go1)")
+    source.add_argument(
+        "--workdir", "--policy", help="a run folder or an exported file (default: the newest run, else go1)"
+    )
     source.add_argument("--robot", help="a robot whose shipped policy to use")
     parser.add_argument("--out", help="where to write (default: eval/ in the run folder, else eval_out/)")
     parser.add_argument("--gait", help="render only trot, pace, bound or hop")

@@ -10,7 +10,6 @@ from mjx_loco.sim.robot import LEGS, Robot
 
 TIMESTEP = 0.002
 STEPS = 8
-HALF_WIDTH = 2.0
 RAMP = 2.4  # m along the slope
 COURSES = ("flat", "stairs", "stairs_up", "stairs_down", "slope", "slope_up", "slope_down", "rough")
 _GROUND_BIT = 1
@@ -32,6 +31,7 @@ class Course:
     size: float = 0.0  # m of a step or of the bumps, or degrees of a slope
     tread: float = 0.29
     seed: int = 0  # of the bumps
+    half_width: float = 2.5  # m
 
     def profile(self) -> list[Stretch]:
         """The obstacle, between a long approach and a long landing."""
@@ -48,7 +48,9 @@ class Course:
             top, up = 0.0, [Stretch(3.0, 0, 0)]
         down = [Stretch(length, end, start) for length, start, end in reversed(up)]
         low, high = Stretch(4, 0, 0), Stretch(4, top, top)
-        return {"up": [low, *up, high], "down": [high, *down, low], "": [low, *up, Stretch(0.8, top, top), *down, low]}[direction]
+        return {"up": [low, *up, high], "down": [high, *down, low], "": [low, *up, Stretch(0.8, top, top), *down, low]}[
+            direction
+        ]
 
     @property
     def length(self) -> float:
@@ -60,7 +62,7 @@ class Course:
 
 
 def reference_scene(robot: Robot, course: Course, friction: float) -> mujoco.MjSpec:
-    """Its sensors are, for each foot, contact count and force; then contact counts for the trunk and the whole robot."""
+    """Its sensors are, each foot's contact count and force, the trunk's and the robot's count, and the feet."""
     spec = mujoco.MjSpec.from_string(robot.xml)
     spec.option.timestep = TIMESTEP
     spec.option.disableflags = mujoco.mjtDisableBit.mjDSBL_AUTORESET.value
@@ -93,9 +95,9 @@ def _add_ground(spec: mujoco.MjSpec, course: Course, friction: float) -> None:
     ground = {"friction": (friction, 0.005, 0.0001), "priority": 1, "contype": _GROUND_BIT, "conaffinity": 0}
     spec.worldbody.add_geom(name="floor", type=shapes.mjGEOM_PLANE, size=(0, 0, 1), **ground)
     if course.kind == "rough":
-        bumps = np.pad(np.random.default_rng(course.seed).uniform(size=(39, 29)), 1)
-        size = (course.length / 2, HALF_WIDTH, course.size, 0.1)
-        spec.add_hfield(name="bumps", size=size, nrow=41, ncol=31, userdata=bumps.ravel())
+        bumps = np.pad(np.random.default_rng(course.seed).uniform(size=(49, 29)), 1)
+        size = (course.length / 2, course.half_width, course.size, 0.1)
+        spec.add_hfield(name="bumps", size=size, nrow=51, ncol=31, userdata=bumps.ravel())
         spec.worldbody.add_geom(type=shapes.mjGEOM_HFIELD, hfieldname="bumps", pos=(size[0], 0, 0), **ground)
     profile = course.profile()
     x = -profile[0].length
@@ -106,7 +108,7 @@ def _add_ground(spec: mujoco.MjSpec, course: Course, friction: float) -> None:
             up = np.array([np.sin(pitch), 0, np.cos(pitch)])
             spec.worldbody.add_geom(
                 type=shapes.mjGEOM_BOX,
-                size=(np.hypot(length, end - start) / 2, HALF_WIDTH, half_depth),
+                size=(np.hypot(length, end - start) / 2, course.half_width, half_depth),
                 pos=np.array([x + length / 2, 0, (start + end) / 2]) - half_depth * up,
                 quat=(np.cos(pitch / 2), 0, np.sin(pitch / 2), 0),
                 **ground,

@@ -26,7 +26,7 @@ def cycles(footfalls: np.ndarray) -> list[Cycle]:
 
 
 def _nearest(cycle: np.ndarray) -> str:
-    """Each foot's phase is that of its contacts' first harmonic. A cycle in which some foot never stepped has no gait."""
+    """Each foot's phase is that of its contacts' first harmonic. If a foot never stepped, there is no gait."""
     harmonics = np.exp(-2j * np.pi * np.arange(len(cycle)) / len(cycle)) @ cycle
     if np.abs(harmonics).min() < 1e-6:
         return NONE

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 import onnx
-from jax.extend.core import Literal
+from jax.extend.core import Var
 from onnx import helper, numpy_helper
 
 OPSET = 17
@@ -37,7 +37,9 @@ class _Graph:
         return str(self.nodes[-1].output[0])
 
     def reshape(self, x: Value, shape: Sequence[Any]) -> str:
-        return self.node("Reshape", x, _ints([n if isinstance(n, int) else -1 for n in shape]), allowzero=int(0 in shape))
+        return self.node(
+            "Reshape", x, _ints([n if isinstance(n, int) else -1 for n in shape]), allowzero=int(0 in shape)
+        )
 
     def cut(self, x: Value, axis: int, start: int, end: int) -> str:
         return self.node("Slice", x, _ints([start]), _ints([end]), _ints([axis]))
@@ -46,7 +48,7 @@ class _Graph:
         values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(np.asarray, constants), *inputs], strict=True))
 
         def read(atom: Any) -> Value:
-            return np.asarray(atom.val, atom.aval.dtype) if isinstance(atom, Literal) else values[atom]
+            return values[atom] if isinstance(atom, Var) else np.asarray(atom.val, atom.aval.dtype)
 
         for equation in jaxpr.eqns:
             values.update(zip(equation.outvars, self.translate(equation, [*map(read, equation.invars)]), strict=True))
@@ -97,7 +99,9 @@ class _Graph:
                 x = self.reshape(x, aligned)
                 sizes = (_ints([n]) if isinstance(n, int) else self._batch for n in shape)
                 return x if aligned == shape else self.node("Expand", x, self.node("Concat", *sizes, axis=0))
-            case "dot_general" if p["dimension_numbers"] == (((len(shapes[0]) - 1,), (0,)), ((), ())) and len(shapes[1]) == 2:
+            case "dot_general" if (
+                p["dimension_numbers"] == (((len(shapes[0]) - 1,), (0,)), ((), ())) and len(shapes[1]) == 2
+            ):
                 return self.node("MatMul", *xs)
         raise NotImplementedError(f"The ONNX export has no rule for JAX's {kind} with {p}.")
 
@@ -106,10 +110,14 @@ def _ints(values: Any) -> np.ndarray:
     return np.array(values, np.int64)
 
 
-def to_onnx(function: Callable[..., Sequence[jax.Array]], inputs: dict[str, int], outputs: Sequence[str]) -> onnx.ModelProto:
+def to_onnx(
+    function: Callable[..., Sequence[jax.Array]], inputs: dict[str, int], outputs: Sequence[str]
+) -> onnx.ModelProto:
     """`function` maps float32 vectors of the given sizes to vectors. The model takes a batch of each."""
     (batch,) = jax.export.symbolic_shape("batch")
-    traced = jax.make_jaxpr(jax.vmap(function))(*(jax.ShapeDtypeStruct((batch, n), np.float32) for n in inputs.values()))
+    traced = jax.make_jaxpr(jax.vmap(function))(
+        *(jax.ShapeDtypeStruct((batch, n), np.float32) for n in inputs.values())
+    )
     graph = _Graph(next(iter(inputs)))
     for name, value in zip(outputs, graph.run(traced.jaxpr, traced.consts, list(inputs)), strict=True):
         graph.nodes.append(helper.make_node("Identity", [graph.name(value)], [name]))
@@ -119,4 +127,6 @@ def to_onnx(function: Callable[..., Sequence[jax.Array]], inputs: dict[str, int]
 
     results = {name: aval.shape[1] for name, aval in zip(outputs, traced.out_avals, strict=True)}
     proto = helper.make_graph(graph.nodes, "policy", declared(inputs), declared(results), graph.constants)
-    return helper.make_model_gen_version(proto, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="mjx_loco")
+    return helper.make_model_gen_version(
+        proto, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="mjx_loco"
+    )

@@ -26,7 +26,9 @@ class Policy:
         except UserError:
             raise
         except Exception as error:  # onnxruntime's errors share no base class
-            raise UserError(f"{source} is not a whole mjx_loco export: {' '.join(repr(error).split())[:150]}") from error
+            raise UserError(
+                f"{source} is not a whole mjx_loco export: {' '.join(repr(error).split())[:150]}"
+            ) from error
         self.state_size: int = self._session.get_inputs()[-1].shape[1]
 
     @staticmethod
@@ -50,7 +52,8 @@ class Policy:
         command = dict(zip(self.description["command_names"], self.description["command_default"], strict=True))
         if gait:
             values |= dict(zip(("theta1", "theta2", "theta3"), self.description["gaits"][gait], strict=True))
-        return np.stack(np.broadcast_arrays(*(values.get(name, default) for name, default in command.items())), axis=-1)
+        columns: list[Any] = [values.get(name, default) for name, default in command.items()]
+        return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
     def __call__(self, **inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Joint targets and the next state, for a batch."""

@@ -74,7 +74,8 @@ def crossing(
             "peak_torque_nm": on.torque.max(),
             "leg_contact_share": on.leg_contact.mean(),
             "joint_limit_share": _joint_limit_share(policy, on),
-            "trunk_acceleration_ms2": np.sqrt(np.mean(np.sum(np.diff(on.qpos[:, :3], 2, axis=0) ** 2, 1))) / CONTROL_DT**2,
+            "trunk_acceleration_ms2": np.sqrt(np.mean(np.sum(np.diff(on.qpos[:, :3], 2, axis=0) ** 2, 1)))
+            / CONTROL_DT**2,
             "target_jerk_rad": np.sqrt(np.mean(np.diff(on.targets, 2, axis=0) ** 2)),
         }
 
@@ -110,7 +111,12 @@ def tracking(policy: Policy, gait: str | None, rng: np.random.Generator, name: s
             return {"fell": True, "gait": footfalls.NONE}
         steady = record.during(np.s_[steps(1.5) :])
         measured = _measured(policy, name, steady)
-        return {"fell": False, "gait": footfalls.main_gait(steady.footfalls), "measured": measured, "error": abs(measured - value)}
+        return {
+            "fell": False,
+            "gait": footfalls.main_gait(steady.footfalls),
+            "measured": measured,
+            "error": abs(measured - value),
+        }
 
     return Probe(Trial(Course(), varied(policy.robot, rng), _held(policy.command(gait, **values), 4)), judge)
 
@@ -162,7 +168,9 @@ def gait_change(policy: Policy, gait: str, rng: np.random.Generator, before: str
         cycles = footfalls.cycles(record.footfalls)
         done = not record.fell and [cycle.gait for cycle in cycles[-2:]] == [gait] * 2
         last_other = max([len(first)] + [cycle.end for cycle in cycles if cycle.gait != gait])
-        return {"fell": record.fell, "changed": done} | ({"seconds": (last_other - len(first)) * CONTROL_DT} if done else {})
+        return {"fell": record.fell, "changed": done} | (
+            {"seconds": (last_other - len(first)) * CONTROL_DT} if done else {}
+        )
 
     return Probe(Trial(Course(), varied(policy.robot, rng), script, heading=0.0), judge)
 
@@ -186,6 +194,10 @@ def stand(policy: Policy, gait: str | None, rng: np.random.Generator, kind: str,
             return {"stood": False}
         still = record.during(np.s_[-steps(4) :])
         drift = np.linalg.norm(still.qpos[:, :2] - still.qpos[0, :2], axis=1).max()
-        return {"stood": True, "drift_m": drift, "foot_travel_m": np.linalg.norm(still.feet - still.feet[0], axis=2).max()}
+        return {
+            "stood": True,
+            "drift_m": drift,
+            "foot_travel_m": np.linalg.norm(still.feet - still.feet[0], axis=2).max(),
+        }
 
     return Probe(Trial(Course(kind, size, rng.uniform(*TREADS)), conditions, script, heading=0.0), judge)

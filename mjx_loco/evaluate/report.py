@@ -31,7 +31,10 @@ def _crossed(cell: dict[str, Any]) -> str:
 def table(card: dict[str, Any]) -> str:
     gaits = card["gaits"]
     first = next(iter(gaits.values()))
-    lines = [f"{card['trials']} trials a cell, in the reference scene", " " * 36 + "".join(f"{name:<20}" for name in gaits)]
+    lines = [
+        f"{card['trials']} trials a cell, in the reference scene",
+        " " * 36 + "".join(f"{name:<20}" for name in gaits),
+    ]
 
     def row(label: str, text: Callable[[dict[str, Any]], Any]) -> None:
         lines.append(f"  {label:<34}" + "".join(f"{text(gait)!s:<20}" for gait in gaits.values()))
@@ -65,7 +68,11 @@ def table(card: dict[str, Any]) -> str:
     if "change_from" in first:
         lines.append("Change of gait: trials that changed, and the longest time in s")
         for name in gaits:
-            each(f"from {name}", ("change_from", name), lambda c: f"{c['changed']['count']:>2} {_number(c, 'seconds', 2, 'max')}")
+            each(
+                f"from {name}",
+                ("change_from", name),
+                lambda c: f"{c['changed']['count']:>2} {_number(c, 'seconds', 2, 'max')}",
+            )
     effort = (
         ("mechanical power, W", "power_w", 1),
         ("peak torque, N·m", "peak_torque_nm", 1),
@@ -74,7 +81,10 @@ def table(card: dict[str, Any]) -> str:
     )
     lines.append("At 0.5 m/s on flat ground")
     numbers(("economy",), *effort, ("cost of transport", "cost_of_transport", 2))
-    smoothness = (("trunk acceleration, m/s² RMS", "trunk_acceleration_ms2", 1), ("target second difference, rad RMS", "target_jerk_rad", 3))
+    smoothness = (
+        ("trunk acceleration, m/s² RMS", "trunk_acceleration_ms2", 1),
+        ("target second difference, rad RMS", "target_jerk_rad", 3),
+    )
     lines.append("Up 15 cm stairs")
     numbers(("stairs_up", "15"), *effort, *smoothness)
     lines.append("Limits")
@@ -95,7 +105,9 @@ def figure(card: dict[str, Any]) -> Figure:
             sizes = [float(size) for size in gait[kind]]
             shares = [cell["survived" if kind == "push" else "in_gait"] for cell in gait[kind].values()]
             (line,) = axes.plot(sizes, [100 * s["share"] for s in shares], "o-", label=name)
-            axes.fill_between(sizes, *(100 * np.array([s["interval"] for s in shares]).T), color=line.get_color(), alpha=0.1)
+            axes.fill_between(
+                sizes, *(100 * np.array([s["interval"] for s in shares]).T), color=line.get_color(), alpha=0.1
+            )
         label = "survived, %" if kind == "push" else "finished in the gait, %"
         axes.set(title=kind.replace("_", " "), xlabel=_UNITS.get(kind, "m/s").strip(), ylabel=label, ylim=(-3, 103))
     panels[0].legend()
@@ -115,7 +127,9 @@ def learning_curves(rows: Sequence[Row]) -> Figure:
     names = dict.fromkeys(name for row in rows for name in row)
     for axes, (prefix, title) in zip(result.subplots(2, 3).ravel(), _CURVES.items(), strict=True):
         for name in (name for name in names if name.startswith(prefix)):
-            axes.plot(*np.array([(row["steps"] / 1e6, row[name]) for row in rows if name in row]).T, label=name.split("/")[1])
+            axes.plot(
+                *np.array([(row["steps"] / 1e6, row[name]) for row in rows if name in row]).T, label=name.split("/")[1]
+            )
         axes.set(title=title, xlabel="million steps")
         if len(axes.lines) > 1:
             axes.legend(fontsize="small")

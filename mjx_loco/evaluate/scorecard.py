@@ -35,7 +35,9 @@ def cells(policy: Policy) -> Iterator[tuple[Key, Cell]]:
 
 def _plan(policy: Policy, gait: str | None) -> Iterator[tuple[tuple[Any, ...], Callable[..., Probe], dict[str, Any]]]:
     for kind in ("stairs_up", "stairs_down", "slope_up", "slope_down", "rough"):
-        sizes, unit = {"stairs": (STAIRS_CM, 0.01), "slope": (SLOPES_DEG, 1), "rough": (ROUGH_CM, 0.01)}[kind.split("_")[0]]
+        sizes, unit = {"stairs": (STAIRS_CM, 0.01), "slope": (SLOPES_DEG, 1), "rough": (ROUGH_CM, 0.01)}[
+            kind.split("_")[0]
+        ]
         for size in sizes:
             yield (kind, size), probes.crossing, {"kind": kind, "size": size * unit}
     commands = policy.config.commands

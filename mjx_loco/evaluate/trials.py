@@ -97,12 +97,25 @@ class Rig:
         models = [trial_model(robot, trial).compile() for trial in trials]
         self.batch = Batch(models[0], count)
         self.batch.set_models(models)
-        self.qpos, self.qvel, self._force, self._sensed = map(self.batch.bind, ("qpos", "qvel", "qfrc_applied", "sensordata"))
+        self.qpos, self.qvel, self._force, self._sensed = map(
+            self.batch.bind, ("qpos", "qvel", "qfrc_applied", "sensordata")
+        )
         height = robot.spawn_height()
         for qpos, trial in zip(self.qpos, trials, strict=True):
             x, y, yaw = trial.conditions.start
-            qpos[:] = (x, y, trial.course.start_height + height, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2), *robot.default_pose)
-        self._strength, self._latency = np.array([(t.conditions.strength, t.conditions.latency) for t in trials]).T[..., None]
+            qpos[:] = (
+                x,
+                y,
+                trial.course.start_height + height,
+                np.cos(yaw / 2),
+                0,
+                0,
+                np.sin(yaw / 2),
+                *robot.default_pose,
+            )
+        self._strength, self._latency = np.array([(t.conditions.strength, t.conditions.latency) for t in trials]).T[
+            ..., None
+        ]
         self._noise = [np.random.default_rng(trial.conditions.seed) for trial in trials]
         self._targets = np.tile(robot.default_pose, (3, count, 1))
         self._state = np.zeros((count, policy.state_size), np.float32)
@@ -117,7 +130,10 @@ class Rig:
         robot = self.policy.robot
         true = Sensors(self.qvel[ids, 3:6], -self.orientation(ids)[0][:, 2], self.qpos[ids, 7:], self.qvel[ids, 6:])  # type: ignore[arg-type]
         noise = np.split(np.array([self._noise[i].random(30) for i in ids]) * 2 - 1, [3, 6, 18], axis=1)
-        sensed = {name: x + OPTIONS[f"noise.{name}"].default * n for (name, x), n in zip(true._asdict().items(), noise, strict=True)}
+        sensed = {
+            name: x + OPTIONS[f"noise.{name}"].default * n
+            for (name, x), n in zip(true._asdict().items(), noise, strict=True)
+        }
         target, self._state[ids] = self.policy(**sensed, command=command, state=self._state[ids])
         targets = self._targets[:, ids] = np.concatenate([target[None], self._targets[:2, ids]])
 
@@ -139,7 +155,7 @@ class Rig:
             gyro=self.qvel[ids, 3:6],
             heading=heading,
             feet=readings[-1][:, 18:].reshape(-1, 4, 3),
-            footfalls=np.abs(feet[..., 3]) > _FOOTFALL * robot.mass * GRAVITY,
+            footfalls=-feet[..., 3] > _FOOTFALL * robot.mass * GRAVITY,  # the sensor gives the force on the ground
             command=command,
             targets=target,
             clock=self._state[ids, 0],
@@ -155,7 +171,7 @@ def _run_together(policy: Policy, trials: list[Trial]) -> list[Record]:
     lengths, finish = np.array([len(t.commands) for t in trials]), np.array([t.finish for t in trials])
     wanted = np.array([np.nan if t.heading is None else t.heading for t in trials])
     pushes, yaw_rate = np.array([t.push for t in trials]), names.index("yaw_rate")
-    ids, columns = np.arange(len(trials)), []
+    ids, columns = np.arange(len(trials)), list[np.ndarray]()
     for step in range(lengths.max()):
         command = np.array([trials[i].commands[step] for i in ids])
         steered = np.isfinite(wanted[ids]) & command[:, [names.index("vx"), names.index("vy")]].any(axis=1)

@@ -28,7 +28,7 @@ _INK, _PAPER, _COMMANDED, _MEASURED = (235, 238, 242), (24, 27, 33), (92, 106, 1
 
 
 def video_trial(policy: Policy, gait: str | None, terrain: str) -> Trial:
-    course = Course(terrain, SIZES[terrain.split("_")[0]])
+    course = Course(terrain, SIZES[terrain.split("_")[0]], half_width=0.8 * policy.robot.size.length)
     seconds = 4 if terrain == "flat" else 1.5 * (course.length + 1.5) / probes.SPEED
     commands = np.tile(policy.command(gait, vx=probes.SPEED), (probes.steps(seconds), 1))
     conditions = Conditions(start=(-0.6 * policy.robot.size.length, 0, 0))
@@ -44,9 +44,13 @@ def _dressed(spec: mujoco.MjSpec) -> mujoco.MjModel:
     gradient = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_GRADIENT, "width": 32, "height": 32}
     spec.add_texture(type=mujoco.mjtTexture.mjTEXTURE_SKYBOX, rgb1=(0.55, 0.7, 0.9), rgb2=(0.95, 0.96, 1), **gradient)
     spec.stat.extent, spec.visual.map.shadowclip, spec.visual.map.zfar = 2, 0.8, 30
-    spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(0.35, 0.3, -1), diffuse=(0.55, 0.54, 0.5))
+    spec.worldbody.add_light(
+        type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(0.35, 0.3, -1), diffuse=(0.55, 0.54, 0.5)
+    )
     square = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_CHECKER, "width": 64, "height": 64}
-    spec.add_texture(name="tiles", type=mujoco.mjtTexture.mjTEXTURE_2D, rgb1=(0.5, 0.58, 0.66), rgb2=(0.58, 0.66, 0.73), **square)
+    spec.add_texture(
+        name="tiles", type=mujoco.mjtTexture.mjTEXTURE_2D, rgb1=(0.5, 0.58, 0.66), rgb2=(0.58, 0.66, 0.73), **square
+    )
     material = spec.add_material(name="tiles", texuniform=True, texrepeat=(2, 2), specular=0)
     material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB.value] = "tiles"
     floor, *obstacles = spec.worldbody.geoms
@@ -56,7 +60,9 @@ def _dressed(spec: mujoco.MjSpec) -> mujoco.MjModel:
     return spec.compile()
 
 
-def _panel(policy: Policy, title: str, record: Record, now: int, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> np.ndarray:
+def _panel(
+    policy: Policy, title: str, record: Record, now: int, font: ImageFont.FreeTypeFont | ImageFont.ImageFont
+) -> np.ndarray:
     image = Image.new("RGB", (WIDTH, PANEL), _PAPER)
     draw = ImageDraw.Draw(image)
     command = dict(zip(policy.description["command_names"], record.command[now], strict=True))
@@ -109,7 +115,10 @@ def frames(policy: Policy, title: str, trial: Trial, record: Record) -> Iterator
     camera.lookat = record.qpos[0, :3]
     scene, viewport = mujoco.MjvScene(model, 1000), mujoco.MjrRect(0, 0, WIDTH, HEIGHT)
     scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
-    context, pixels = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50), np.empty((HEIGHT, WIDTH, 3), np.uint8)
+    context, pixels = (
+        mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50),
+        np.empty((HEIGHT, WIDTH, 3), np.uint8),
+    )
     mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
     try:
         for now in range(0, len(record.qpos), STRIDE):
@@ -129,7 +138,9 @@ def frames(policy: Policy, title: str, trial: Trial, record: Record) -> Iterator
 def write_video(path: Path, pictures: Iterator[np.ndarray]) -> None:
     draft = path.with_suffix(".part.mp4")
     fps, codec = 1 / (STRIDE * CONTROL_DT), ["-preset", "veryfast", "-crf", "23"]
-    writer = imageio_ffmpeg.write_frames(str(draft), (WIDTH, HEIGHT + PANEL), fps=fps, quality=None, output_params=codec)
+    writer = imageio_ffmpeg.write_frames(
+        str(draft), (WIDTH, HEIGHT + PANEL), fps=fps, quality=None, output_params=codec
+    )
     writer.send(None)
     try:
         for picture in pictures:

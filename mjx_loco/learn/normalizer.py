@@ -28,4 +28,6 @@ class Normalizer(struct.PyTreeNode):
         if mirror is not None:
             mean, square = (mean + mirror(mean)) / 2, (square + mirror.permute(square)) / 2
         rate = 1 / (self.updates + 1)
-        return Normalizer(self.mean + rate * (mean - self.mean), self.square + rate * (square - self.square), self.updates + 1)
+        return Normalizer(
+            self.mean + rate * (mean - self.mean), self.square + rate * (square - self.square), self.updates + 1
+        )

@@ -49,11 +49,28 @@ def advantages(outcome: Outcome, values: jax.Array, discount: float, trace: floa
         advantage = now[0] + now[1] * later
         return advantage, advantage
 
-    return jax.lax.scan(back, jnp.zeros_like(errors[0]), (errors * outcome.valid, carries * outcome.valid), reverse=True)[1]
+    return jax.lax.scan(
+        back, jnp.zeros_like(errors[0]), (errors * outcome.valid, carries * outcome.valid), reverse=True
+    )[1]
 
 
 def _optimizer(config: ConfigDict) -> optax.GradientTransformation:
-    return optax.chain(optax.clip_by_global_norm(config.max_gradient_norm), optax.scale_by_adam(b2=0.99))
+    """Gives a direction for each weight, with entries of about Adam's size. The caller applies the rate."""
+
+    def orthogonal(weight: jax.Array) -> bool:
+        return config.optimizer == "muon" and weight.ndim == 2 and min(weight.shape) >= 32
+
+    size = optax.stateless_with_tree_map(lambda direction, _: 0.3 * max(direction.shape) ** 0.5 * direction)
+    muon = optax.chain(
+        optax.contrib.scale_by_muon(
+            beta=0.9, weight_dimension_numbers=lambda w: jax.tree.map(lambda _: optax.contrib.MuonDimensionNumbers(), w)
+        ),
+        size,
+    )
+    each = optax.partition(
+        {True: muon, False: optax.scale_by_adam(b2=0.99)}, lambda weights: [*map(orthogonal, weights)]
+    )
+    return optax.chain(optax.clip_by_global_norm(config.max_gradient_norm), each)
 
 
 def _log_density(action: jax.Array, mean: jax.Array, log_std: jax.Array) -> jax.Array:
@@ -85,7 +102,9 @@ def _descend(
     config: ConfigDict, old_log_std: jax.Array, learner: Learner, batch: Batch
 ) -> tuple[Learner, dict[str, jax.Array]]:
     networks = learner.agent.actor, learner.agent.critic
-    gradients, stats = jax.lax.pmean(jax.grad(partial(_loss, config, old_log_std), has_aux=True)(networks, batch), ROBOTS)
+    gradients, stats = jax.lax.pmean(
+        jax.grad(partial(_loss, config, old_log_std), has_aux=True)(networks, batch), ROBOTS
+    )
     stepped, states = [], []
     rates = learner.learning_rate, config.learning_rate
     for network, gradient, state, rate in zip(networks, gradients, learner.optimizer, rates, strict=True):
@@ -104,11 +123,18 @@ def _batch(config: ConfigDict, agent: Agent, experience: Experience, memory: jax
     advantage = advantages(outcome, values, config.discount, config.trace)
     mean, square = jax.lax.pmean((advantage.mean(), (advantage**2).mean()), ROBOTS)
     standard = (advantage - mean) * jax.lax.rsqrt(jnp.maximum(square - mean**2, 0) + 1e-12)
-    return Batch(observation, experience.mean, experience.action, outcome.valid, standard, advantage + values[:-1], memory[None])
+    return Batch(
+        observation, experience.mean, experience.action, outcome.valid, standard, advantage + values[:-1], memory[None]
+    )
 
 
 def update(
-    config: ConfigDict, symmetry: Layout | None, learner: Learner, experience: Experience, memory: jax.Array, last: Observation
+    config: ConfigDict,
+    symmetry: Layout | None,
+    learner: Learner,
+    experience: Experience,
+    memory: jax.Array,
+    last: Observation,
 ) -> tuple[Learner, dict[str, jax.Array]]:
     """Learns from one rollout, which began with `memory` and ended at `last`.
 

@@ -66,7 +66,9 @@ def _host_scan(step: Callable[..., Any], carry: Any, length: int) -> Any:
     return carry, _stack(rows)
 
 
-def collect(env: Environment, steps: int, agent: Agent, shared: Any, robots: Robots) -> tuple[Robots, Experience, Metrics]:
+def collect(
+    env: Environment, steps: int, agent: Agent, shared: Any, robots: Robots
+) -> tuple[Robots, Experience, Metrics]:
     def step(robots: Robots, _: None) -> tuple[Robots, tuple[Experience, Metrics]]:
         seen, mean, action, memory, key = _explore(agent, robots.observation, robots.memory, robots.key)
         state, observation, outcome, metrics = env.step_all(shared, robots.state, action)

@@ -48,7 +48,8 @@ def saved(folder: Path) -> list[Path]:
 def save(folder: Path, steps: int, parts: dict[str, Any], facts: dict[str, Any]) -> None:
     """`parts` are pytrees that can be loaded apart, and `facts` is JSON."""
     arrays = {
-        part: {name: np.asarray(leaf) for name, leaf in _named(tree).items() if leaf.size} for part, tree in parts.items()
+        part: {name: np.asarray(leaf) for name, leaf in _named(tree).items() if leaf.size}
+        for part, tree in parts.items()
     }
     facts = facts | {"format": FORMAT, "steps": steps, "digests": {part: _digest(x) for part, x in arrays.items()}}
     _orbax().save_checkpointables(folder.resolve() / str(steps), arrays, custom_metadata=facts)
@@ -74,14 +75,18 @@ def load(path: Path, like: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
         for name, leaf in _named(tree).items():
             value = arrays[part].get(name) if leaf.size else np.zeros(leaf.shape, leaf.dtype)
             if value is None or value.shape != leaf.shape:
-                raise UserError(f"{path} was made with a different task or network: it has no {name} of shape {leaf.shape}.")
+                raise UserError(
+                    f"{path} was made with a different task or network: it has no {name} of shape {leaf.shape}."
+                )
             leaves.append(value)
         return jax.tree.unflatten(jax.tree.structure(tree), leaves)
 
     return {part: rebuilt(part, tree) for part, tree in like.items()}, facts
 
 
-def load_newest(folder: Path, like: dict[str, Any], warn: Callable[[str], None]) -> tuple[dict[str, Any], dict[str, Any]]:
+def load_newest(
+    folder: Path, like: dict[str, Any], warn: Callable[[str], None]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """Loads the newest whole checkpoint."""
     problems: list[str] = []
     for path in saved(folder):
@@ -93,7 +98,9 @@ def load_newest(folder: Path, like: dict[str, Any], warn: Callable[[str], None])
         for problem in problems:
             warn(f"{problem}; using {path.name} instead.")
         return result
-    raise UserError(f"{problems[0]}, and there is no whole one." if problems else f"There is no checkpoint in {folder}.")
+    raise UserError(
+        f"{problems[0]}, and there is no whole one." if problems else f"There is no checkpoint in {folder}."
+    )
 
 
 def set_aside_after(folder: Path, steps: int) -> None:

@@ -47,7 +47,9 @@ def load_config(source: str) -> ConfigDict:
     try:
         config = runpy.run_path(str(path))["get_config"](*([variant] if marker else []))
     except Exception as error:
-        raise UserError(f"The config {source} failed: {type(error).__name__}: {' '.join(str(error).split())}") from error
+        raise UserError(
+            f"The config {source} failed: {type(error).__name__}: {' '.join(str(error).split())}"
+        ) from error
     if not isinstance(config, ConfigDict):
         raise UserError(f"get_config() in {file} must return the config, not {type(config).__name__}.")
     return config
@@ -131,9 +133,11 @@ def _check_together(config: ConfigDict, robot: Robot, devices: int) -> None:
     commands, terrain, group = config.commands, config.terrain, config.ppo.minibatches * devices
     shin = float((robot.foot_offsets[0] ** 2).sum() ** 0.5)
     rules = {
-        f"config.num_envs must be a multiple of {group} (config.ppo.minibatches × devices)": config.num_envs % group == 0,
+        f"config.num_envs must be a multiple of {group} (config.ppo.minibatches × devices)": config.num_envs % group
+        == 0,
         "config.commands.max_vx must be at least config.commands.vx": commands.max_vx >= commands.vx,
-        "config.commands.max_yaw_rate must be at least config.commands.yaw_rate": commands.max_yaw_rate >= commands.yaw_rate,
+        "config.commands.max_yaw_rate must be at least config.commands.yaw_rate": commands.max_yaw_rate
+        >= commands.yaw_rate,
         "config.terrain.start_level must be below config.terrain.levels": terrain.start_level < terrain.levels,
         "One of config.terrain.share.* must be above zero": sum(terrain.share.values()) > 0,
         f"config.terrain.tread must be at least the shin's length, {shin:.3f} m": terrain.tread[0] >= shin,
@@ -144,7 +148,9 @@ def _check_together(config: ConfigDict, robot: Robot, devices: int) -> None:
     }
     for name in STYLE:
         low, high = commands[name]
-        rules[f"config.commands.default.{name} must lie within config.commands.{name}"] = low <= commands.default[name] <= high
+        rules[f"config.commands.default.{name} must lie within config.commands.{name}"] = (
+            low <= commands.default[name] <= high
+        )
     for rule, kept in rules.items():
         if not kept:
             raise UserError(rule + ".")

@@ -1,10 +1,13 @@
 """A run folder: its config, its robot and its checkpoints. A shipped policy is one too."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import filelock
 import jax
 import numpy as np
 from ml_collections import ConfigDict
@@ -45,6 +48,22 @@ class RunFolder:
     @property
     def started(self) -> bool:
         return (self.path / "config.json").exists()
+
+    @property
+    def claimed(self) -> bool:
+        """Whether training has ever begun here."""
+        return (self.path / ".run").exists()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise UserError(f"Another process is training in {self.path}.") from None
+        with lock:
+            (self.path / ".run").touch()
+            yield
 
     def write(self, config: ConfigDict, robot: Robot) -> None:
         write_whole(self.path / "robot.xml", robot.xml)
@@ -101,4 +120,6 @@ def newest() -> RunFolder | None:
 
 def difference(old: ConfigDict, new: ConfigDict, names: list[str]) -> str:
     """The first of some options that differs, in words."""
-    return next((f"config.{name} is {old[name]} there and {new[name]} here" for name in names if old[name] != new[name]), "")
+    return next(
+        (f"config.{name} is {old[name]} there and {new[name]} here" for name in names if old[name] != new[name]), ""
+    )

@@ -33,7 +33,9 @@ class MetricsLog:
     def __init__(self, folder: RunFolder, steps: int) -> None:
         """Drops what was logged after `steps`, which a resumed run is about to do again."""
         self._path = folder.metrics
-        write_whole(self._path, "".join(json.dumps(row) + "\n" for row in read_metrics(self._path) if row["steps"] <= steps))
+        write_whole(
+            self._path, "".join(json.dumps(row) + "\n" for row in read_metrics(self._path) if row["steps"] <= steps)
+        )
         self._events = SummaryWriter(str(folder.path / "tensorboard"), purge_step=steps + 1, flush_secs=10)
 
     def write(self, row: Row) -> None:

@@ -23,15 +23,15 @@ class Option(NamedTuple):
 
 
 class ByDevice(NamedTuple):
-    cpu: int
-    accelerator: int
+    cpu: Any
+    accelerator: Any
 
 
 def _range(default: tuple[float, float], allowed: tuple[float, float], doc: str, scale: str = "") -> Option:
     return Option(default, allowed, doc, scale, "range")
 
 
-def _widths(default: tuple[int, ...], doc: str) -> Option:
+def _widths(default: Any, doc: str) -> Option:
     return Option(default, (2, 4096), doc, shape="widths")
 
 
@@ -40,7 +40,7 @@ _SHARE, _POSITIVE = (0, 1), (0, 1e3)
 OPTIONS: dict[str, Option] = {
     "total_steps": Option(ByDevice(30_000_000, 400_000_000), (1, 1e13), "Control steps to train for, over all robots"),
     "max_minutes": Option(0.0, (0, 1e6), "Stop this command after so many minutes; 0 for no limit"),
-    "num_envs": Option(ByDevice(1024, 8192), (1, 2**22), "Robots, over all devices"),
+    "num_envs": Option(ByDevice(512, 4096), (1, 2**22), "Robots, over all devices"),
     "seed": Option(0, (0, 2**31 - 1), "Seed of the weights and of every random draw"),
     "engine": Option("auto", ["auto", *ENGINES], "`auto` is `mujoco` on a CPU and `mjx` elsewhere"),
     "actor": Option("history", ["history", "gru"], "How the actor remembers"),
@@ -51,16 +51,18 @@ OPTIONS: dict[str, Option] = {
     "sim.substeps": Option(2, (1, 20), "Physics steps in each 20 ms control step"),
     "sim.iterations": Option(4, (1, 100), "Newton iterations of the constraint solver"),
     "control.action_scale": Option(0.5, (0.01, 2), "rad per unit of action"),
-    "control.lift_prior": Option(1.0, (0, 2), "The share of the step height that the clock itself adds to the targets"),
+    "control.lift_prior": Option(1.3, (0, 2), "The share of the step height that the clock itself adds to the targets"),
+    "control.reflex": Option(1.3, (0, 5), "The share of an estimated riser by which a swinging foot is raised"),
     "control.clock_range": Option(0.0, (0, 0.9), "The share by which the policy may speed or slow its clock"),
     "control.history_bins": Option((1, 1, 2, 4, 8, 14), (1, 100), "Frames averaged into each input, newest first"),
-    "terrain.flat_share": Option(0.35, _SHARE, "Share of the robots on flat ground"),
+    "terrain.flat_share": Option(0.3, _SHARE, "Share of the robots on flat ground"),
     **{
         f"terrain.share.{name}": Option(kind.share, _SHARE, "Relative share of the other robots")
         for name, kind in list(KINDS.items())[1:]
     },
     "terrain.levels": Option(10, (1, 100), "Levels of difficulty"),
     "terrain.start_level": Option(2, (0, 99), "The highest level that robots start on"),
+    "terrain.demotion": Option(0.35, (0, 10), "Levels lost by a failure; a success gains one"),
     "terrain.max_step": Option(0.27, (0, 2), "m, the top level's stairs", "length"),
     "terrain.max_slope": Option(35.0, (0, 50), "Degrees, the top level's slopes"),
     "terrain.max_roughness": Option(0.08, (0, 1), "m, the top level's rough ground", "length"),
@@ -68,7 +70,7 @@ OPTIONS: dict[str, Option] = {
     "terrain.tread": _range((0.24, 0.36), (0.05, 5), "m, treads and the cells of other terrain", "length"),
     "terrain.width": Option(64, (2, 4096), "Cells after which rough ground and blocks repeat"),
     "terrain.max_slant": Option(0.7, (0, 1.2), "rad, the largest angle at which terrain is crossed"),
-    "terrain.max_lag": Option(1.5, _POSITIVE, "m behind the commanded distance at which a robot has failed", "length"),
+    "terrain.max_lag": Option(2.0, _POSITIVE, "m behind the commanded distance at which a robot has failed", "length"),
     "terrain.min_gait_match": Option(0.7, _SHARE, "Share of the footfalls that must follow the clock to earn a level"),
     "commands.vx": Option(1.0, (0.01, 20), "m/s, ±, before the curriculum widens it", "speed"),
     "commands.vy": Option(0.6, (0, 20), "m/s, ±", "speed"),
@@ -77,8 +79,10 @@ OPTIONS: dict[str, Option] = {
     "commands.max_backward": Option(1.2, (0, 20), "m/s, the same backwards", "speed"),
     "commands.max_yaw_rate": Option(2.0, (0.01, 20), "rad/s, where widening stops", "frequency"),
     "commands.widen_above": Option(0.65, _SHARE, "The tracking reward near a limit that widens it"),
-    "commands.max_stride": Option(0.75, (0.01, 20), "m; a fast command raises the step frequency to keep within it", "length"),
-    "commands.terrain_speed": _range((0.35, 0.8), (0, 20), "m/s off flat ground", "speed"),
+    "commands.max_stride": Option(
+        0.75, (0.01, 20), "m; a fast command raises the step frequency to keep within it", "length"
+    ),
+    "commands.terrain_speed": _range((0.35, 0.7), (0, 20), "m/s off flat ground", "speed"),
     "commands.body_height": _range((0.22, 0.34), (0.01, 5), "m", "length"),
     "commands.step_frequency": _range((2.0, 4.0), (0.1, 10), "Hz", "frequency"),
     "commands.step_height": _range((0.04, 0.16), (0, 2), "m", "length"),
@@ -89,13 +93,22 @@ OPTIONS: dict[str, Option] = {
     "commands.default.stance_width": Option(0.26, (0, 5), "m", "length"),
     "commands.duration": _range((2.0, 6.0), (0.1, 600), "s until a command is redrawn"),
     "commands.stand_share": Option(0.08, _SHARE, "Share of the commands that are zero"),
-    "rewards.mask": Option("asymmetric", ["asymmetric", "full", "reduced"], "Where `rewards.rough` applies: off flat ground, nowhere or everywhere"),
-    "rewards.look_ahead": Option(0.1, (0, 2), "m along the way at which foot clearance reads the ground", "length"),
+    "rewards.mask": Option(
+        "asymmetric",
+        ["asymmetric", "full", "reduced"],
+        "Where `rewards.rough` applies: off flat ground, nowhere or everywhere",
+    ),
+    "rewards.look_ahead": Option(0.12, (0, 2), "m along the way at which foot clearance reads the ground", "length"),
     **{
-        f"rewards.weight.{name}": Option(term.weight, (-1e6, 0) if term.role == "cost" else (0, 1e6), f"Weight of a {term.role}")
+        f"rewards.weight.{name}": Option(
+            term.weight, (-1e6, 0) if term.role == "cost" else (0, 1e6), f"Weight of a {term.role}"
+        )
         for name, term in rewards.TERMS.items()
     },
-    **{f"rewards.rough.{name}": Option(term.rough, (0, 10), "Mask off flat ground") for name, term in rewards.TERMS.items()},
+    **{
+        f"rewards.rough.{name}": Option(term.rough, (0, 10), "Mask off flat ground")
+        for name, term in rewards.TERMS.items()
+    },
     "barriers.form": Option("exponential", list(barriers.FORMS), "The shape of h"),
     "barriers.joint_angle": Option(0.1269, _POSITIVE, "A, for the joint angles"),
     "barriers.joint_speed": Option(0.05, _POSITIVE, "A, for the joint speeds"),
@@ -121,28 +134,29 @@ OPTIONS: dict[str, Option] = {
     "noise.joint_pos": Option(0.01, _SHARE, "rad, ±"),
     "noise.joint_vel": Option(1.5, (0, 20), "rad/s, ±"),
     "network.symmetric": Option(True, None, "Make actor and critic exactly left-right symmetric"),
-    "network.encoder": _widths((128,), "The history encoder's layers"),
-    "network.gru": Option(128, (2, 4096), "The GRU's width", shape="widths"),
-    "network.body": _widths((256, 128), "The actor's layers after the encoder"),
-    "network.critic": _widths((256, 128), "The critic's layers"),
+    "network.encoder": _widths(ByDevice((128,), (256,)), "The history encoder's layers"),
+    "network.gru": _widths(ByDevice(128, 256), "The GRU's width"),
+    "network.body": _widths(ByDevice((256, 128), (512, 256, 128)), "The actor's layers after the encoder"),
+    "network.critic": _widths(ByDevice((256, 128), (512, 256, 128)), "The critic's layers"),
     "network.activation": Option("relu", list(ACTIVATIONS), "Of every hidden layer"),
     "network.estimates": Option(
-        ("velocity", "body_height", "foot_height", "foot_force", "rise_ahead", "friction"),
+        ("velocity", "body_height", "foot_height", "foot_force", "extra_lift", "friction"),
         list(privileged.MIRRORS),
         "What the estimator infers",
     ),
     "network.initial_std": Option(0.4, (0.001, 5), "Of the exploration noise, in units of action"),
     "ppo.rollout_steps": Option(24, (2, 1024), "Steps of each robot in an iteration"),
-    "ppo.epochs": Option(3, (1, 100), "Passes over each rollout"),
-    "ppo.minibatches": Option(8, (1, 1024), "In each pass; it must divide the robots of each device"),
-    "ppo.learning_rate": Option(1e-3, (1e-5, 0.1), "The critic's rate, and the most that the actor's may be"),
+    "ppo.epochs": Option(ByDevice(2, 3), (1, 100), "Passes over each rollout"),
+    "ppo.minibatches": Option(ByDevice(4, 8), (1, 1024), "In each pass; it must divide the robots of each device"),
+    "ppo.optimizer": Option("muon", ["muon", "adam"], "For the hidden layers' kernels; other weights always use Adam"),
+    "ppo.learning_rate": Option(3e-3, (1e-5, 0.1), "The critic's rate, and the most that the actor's may be"),
     "ppo.target_kl": Option(0.03, (1e-5, 1), "The actor's rate adapts to hold this divergence per iteration"),
     "ppo.clip": Option(0.2, (0.001, 1), "Of the probability ratio"),
-    "ppo.entropy": Option(0.005, _SHARE, "Weight of the entropy bonus"),
+    "ppo.entropy": Option(0.007, _SHARE, "Weight of the entropy bonus"),
     "ppo.discount": Option(0.98, _SHARE, "γ"),
     "ppo.trace": Option(0.92, _SHARE, "λ of the advantage estimate"),
     "ppo.reward_scale": Option(0.05, (1e-6, 1e3), "Keeps values near 1"),
-    "ppo.estimator_weight": Option(1.0, _POSITIVE, "Of the estimator's loss"),
+    "ppo.estimator_weight": Option(2.0, _POSITIVE, "Of the estimator's loss"),
     "ppo.max_gradient_norm": Option(1.0, (1e-3, 1e3), "For the actor and the critic apart"),
     "ppo.average_over": Option(20, (1, 1000), "Iterations over which the saved policy's weights are averaged"),
 }

@@ -1,4 +1,4 @@
-"""Process-wide set-up: the compilation cache and signals."""
+"""Process-wide set-up: the compilation cache, memory and signals."""
 
 import os
 import signal
@@ -8,6 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import jax
+import psutil
+from ml_collections import ConfigDict
+
+from mjx_loco.errors import UserError
+from mjx_loco.interface import Layout
 
 
 def use_compilation_cache() -> None:
@@ -15,6 +20,20 @@ def use_compilation_cache() -> None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(home / "mjx_loco"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+
+
+def check_memory(config: ConfigDict, layout: Layout) -> None:
+    """Refuses a run whose rollout, activations and physics alone would overflow a device."""
+    net, ppo = config.network, config.ppo
+    activations = 3 * sum((*net.encoder, *net.body, *net.critic)) / ppo.minibatches + sum(net.critic)
+    per_robot = 4 * ppo.rollout_steps * (2 * (len(layout.actor) + len(layout.critic)) + activations) + 40e3
+    needed = per_robot * config.num_envs / jax.device_count()
+    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit") or psutil.virtual_memory().total
+    if needed > limit:
+        raise UserError(
+            f"This run needs about {needed / 1e9:.0f} GB on each device, which has {limit / 1e9:.0f}. "
+            "Lower config.num_envs or config.ppo.rollout_steps."
+        )
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 """The training loop: opens or resumes a run folder, iterates, logs and saves."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-import filelock
 import jax
 from ml_collections import ConfigDict
 
@@ -17,9 +16,10 @@ from mjx_loco.run.config import flat, nested, overridden, resolved
 from mjx_loco.run.console import progress, say
 from mjx_loco.run.folder import FREE_ON_RESUME, RUNS, RunFolder, Trained, difference, shipped
 from mjx_loco.run.metrics import MetricsLog, Row, summary
-from mjx_loco.run.options import OPTIONS
+from mjx_loco.run.options import OPTIONS, ByDevice
 from mjx_loco.sim.robot import Robot, read_robot
-from mjx_loco.task.env import Env
+from mjx_loco.task.controller import Controller
+from mjx_loco.task.env import Env, layout
 
 _POLICY_SHAPE = [name for name in OPTIONS if name.startswith(("actor", "network.", "control."))]
 _POLICY_SHAPE.remove("network.initial_std")
@@ -34,7 +34,7 @@ class Result(NamedTuple):
 def train(
     config: ConfigDict,
     workdir: Path | None,
-    init_from: str | None,
+    init_from: str,
     on_metrics: Callable[[Row], None] | None,
     began: float,
 ) -> Result:
@@ -42,20 +42,18 @@ def train(
     config = overridden(config, {})
     robot = read_robot(config.robot.file)
     folder = RunFolder(workdir or RUNS / f"{Path(robot.name).name}-{datetime.now():%Y%m%d-%H%M%S}")
-    config = _settled(config, robot, folder)
     resuming = bool(checkpoints.saved(folder.checkpoints))
-    source = _source(init_from, config, robot) if init_from and not resuming else None
+    if resuming:
+        config, source = _resumed(config, robot, folder), None
+    else:
+        _check_unused(folder)
+        config, source = _initialised(config, robot, init_from) if init_from else (_settled(config, robot), None)
+    runtime.check_memory(config, layout(config, Controller(config, robot)))
     runtime.use_compilation_cache()
     env = Env(config, robot)
     trainer, key = Trainer(config, env), jax.random.PRNGKey(config.seed)
 
-    folder.path.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder.path / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(f"Another process is training in {folder.path}.") from None
-    try:
+    with folder.locked():
         steps, earlier = 0, 0.0
         if resuming:
             like = jax.eval_shape(trainer.start, env.shared(), key)
@@ -69,25 +67,34 @@ def train(
         with runtime.stop_requests() as stop:
             state = parts["state"] if resuming else _fine_tuned(trainer.start(env.shared(), key), source)
             steps = _loop(trainer, trainer.placed(state), folder, steps, began, earlier, stop, on_metrics)
-    finally:
-        lock.release()
     return Result(folder.path, steps, stop[0] if stop else 0)
 
 
-def _settled(config: ConfigDict, robot: Robot, folder: RunFolder) -> ConfigDict:
-    """The resolved config, which must match the folder's if that holds a run."""
-    if not checkpoints.saved(folder.checkpoints):
-        if folder.path.is_file():
-            raise UserError(f"The workdir {folder.path} is a file.")
-        if not folder.started and any(not path.name.startswith((".", "robot.xml.", "config.json.")) for path in folder.path.glob("*")):
-            raise UserError(f"{folder.path} holds other files and is not a run folder. Choose an empty or a new folder.")
-        if (folder.path / ".saved").exists():
-            raise UserError(f"The checkpoints of the run in {folder.path} are missing. Restore them, or choose a new folder.")
-        return resolved(config, robot, jax.default_backend(), jax.device_count())
+def _settled(config: ConfigDict, robot: Robot, old: ConfigDict | None = None, names: Iterable[str] = ()) -> ConfigDict:
+    """The resolved config. Of `names`, what suited the device of `old` stays, so that work can move to another."""
+    kept = {
+        name: old[name]
+        for name in names
+        if old and isinstance(OPTIONS[name].default, ByDevice) and config[name] is None
+    }
+    return resolved(nested(flat(config) | kept), robot, jax.default_backend(), jax.device_count())
+
+
+def _check_unused(folder: RunFolder) -> None:
+    if folder.path.is_file():
+        raise UserError(f"The workdir {folder.path} is a file.")
+    if (folder.path / ".saved").exists():
+        raise UserError(
+            f"The checkpoints of the run in {folder.path} are missing. Restore them, or choose a new folder."
+        )
+    # A run that died before its first checkpoint has nothing to lose, and starts again.
+    if not folder.claimed and any(not path.name.startswith(".") for path in folder.path.glob("*")):
+        raise UserError(f"{folder.path} holds other files and is not a run folder. Choose an empty or a new folder.")
+
+
+def _resumed(config: ConfigDict, robot: Robot, folder: RunFolder) -> ConfigDict:
     old, old_robot = folder.read()
-    # What suited the first device stays, so that a run can move to another.
-    kept = {name: old[name] for name in ("num_envs", "total_steps") if config[name] is None}
-    config = resolved(nested(flat(config) | kept), robot, jax.default_backend(), jax.device_count())
+    config = _settled(config, robot, old, OPTIONS)
     changed = difference(old, config, [name for name in OPTIONS if name not in FREE_ON_RESUME])
     if changed or old_robot.xml != robot.xml:
         raise UserError(
@@ -97,13 +104,14 @@ def _settled(config: ConfigDict, robot: Robot, folder: RunFolder) -> ConfigDict:
     return config
 
 
-def _source(init_from: str, config: ConfigDict, robot: Robot) -> Trained:
+def _initialised(config: ConfigDict, robot: Robot, init_from: str) -> tuple[ConfigDict, Trained]:
     path = Path(init_from)
-    folder = RunFolder(path) if path.exists() or path.name != init_from else shipped(init_from)
-    changed = difference(folder.read()[0], config, _POLICY_SHAPE)
-    if changed:
+    folder = RunFolder(path) if (path / "config.json").exists() or path.name != init_from else shipped(init_from)
+    old = folder.read()[0]
+    config = _settled(config, robot, old, _POLICY_SHAPE)
+    if changed := difference(old, config, _POLICY_SHAPE):
         raise UserError(f"{init_from} was made with a different network: {changed}.")
-    return folder.trained(config, robot)
+    return config, folder.trained(config, robot)
 
 
 def _fine_tuned(state: TrainState, source: Trained | None) -> TrainState:
@@ -111,7 +119,9 @@ def _fine_tuned(state: TrainState, source: Trained | None) -> TrainState:
         return state
     # A trained policy explores little, so the same rate would move it much further than it moves a new one.
     rate = state.learner.learning_rate / 20
-    return state._replace(learner=state.learner.replace(agent=source.agent, average=source.agent.actor, learning_rate=rate))
+    return state._replace(
+        learner=state.learner.replace(agent=source.agent, average=source.agent.actor, learning_rate=rate)
+    )
 
 
 def _loop(
@@ -139,8 +149,15 @@ def _loop(
             now, steps = time.time(), steps + per_iteration
             if bar is None:
                 say(f"First iteration after {now - began:.1f} s, compilation included.")
-                bar, steady_from = progress(total=config.total_steps, initial=steps, unit=" steps", unit_scale=True), now
-            clock = {"steps": steps, "seconds": round(earlier + now - began, 2), "steps_per_s": round(per_iteration / (now - last))}
+                bar, steady_from = (
+                    progress(total=config.total_steps, initial=steps, unit=" steps", unit_scale=True),
+                    now,
+                )
+            clock = {
+                "steps": steps,
+                "seconds": round(earlier + now - began, 2),
+                "steps_per_s": round(per_iteration / (now - last)),
+            }
             log.write(clock | row)
             last = now
             if on_metrics:

@@ -66,7 +66,9 @@ class MujocoEngine:
         self._lock = threading.Lock()
 
     def __call__(self, request: Request) -> Reply:
-        shapes = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, jnp.float32), (request.physics, request.force[:4]))
+        shapes = jax.tree.map(
+            lambda x: jax.ShapeDtypeStruct(x.shape, jnp.float32), (request.physics, request.force[:4])
+        )
         return jax.pure_callback(self.on_host, shapes, request, vmap_method="broadcast_all")
 
     def on_host(self, request: Request) -> Any:

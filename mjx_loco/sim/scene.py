@@ -36,10 +36,10 @@ class Material(struct.PyTreeNode):
 
 
 class Bumps(NamedTuple):
-    """What touches the ground other than a foot."""
+    """How the robot meets the ground other than with its feet."""
 
-    legs: jax.Array  # (4,) a knee or a shin
-    trunk: jax.Array  # ()
+    legs: jax.Array  # (4,) a knee or a shin touches
+    trunk_gap: jax.Array  # () m between the trunk and the ground; negative when it touches
 
 
 def training_model(robot: Robot, timestep: float, iterations: int) -> mujoco.MjModel:
@@ -120,4 +120,4 @@ def place_contacts(robot: Robot, terrain: Terrain, tile: Tile, qpos: jax.Array) 
         trunk_probe[None],
         jnp.concatenate([robot.foot_offsets, leg_probe], axis=1).reshape(8, 3),
     ]
-    return jnp.concatenate(in_body_order), Bumps(shin.distance < 0, belly.distance < 0)
+    return jnp.concatenate(in_body_order), Bumps(shin.distance < 0, belly.distance)

@@ -20,7 +20,8 @@ class Readings(NamedTuple):
     power: jax.Array  # (12,) W
     foot_force: jax.Array  # (4,) N
     leg_contact: jax.Array  # (4,) the share of the step in which a knee or shin touched
-    trunk_contact: jax.Array  # ()
+    trunk_contact: jax.Array  # () the same for the trunk
+    trunk_gap: jax.Array  # () m
 
 
 class Setting(NamedTuple):
@@ -40,7 +41,9 @@ class Simulator:
         self.engine = ENGINES[engine](self.model)
         self._starts = np.arange(substeps, dtype=np.float32) * np.float32(self.timestep)
         self._request_all = jax.jit(jax.vmap(self._request, (0, 0, None)))
-        self._read_all = jax.jit(jax.vmap(lambda parts: _mean(jax.tree.map(lambda *x: jnp.stack(x), *map(_read, parts)))))
+        self._read_all = jax.jit(
+            jax.vmap(lambda parts: _mean(jax.tree.map(lambda *x: jnp.stack(x), *map(_read, parts))))
+        )
 
     def step(self, setting: Setting, physics: Physics) -> tuple[Physics, Readings]:
         def substep(physics: Physics, start: jax.Array) -> tuple[Physics, Readings]:
@@ -48,7 +51,7 @@ class Simulator:
             reply = self.engine(request)
             return reply[0], _read((physics, torque, bumps, reply))
 
-        physics, readings = jax.lax.scan(substep, physics, self._starts)
+        physics, readings = jax.lax.scan(substep, physics, jnp.asarray(self._starts))
         return physics, _mean(readings)
 
     def step_on_host(self, setting: Setting, physics: Physics) -> tuple[Physics, Readings]:
@@ -70,13 +73,17 @@ class Simulator:
         torque = actuator.motor_torque(self.robot, motors, target, angle, speed)
         force = jnp.pad(torque + actuator.friction_torque(self.robot, motors, speed, self.timestep), (6, 0))
         geom_pos, bumps = scene.place_contacts(self.robot, self.terrain, tile, physics.qpos)
-        return Request(scene.material_fields(self.model, material) | {"geom_pos": geom_pos}, physics, force), torque, bumps
+        return (
+            Request(scene.material_fields(self.model, material) | {"geom_pos": geom_pos}, physics, force),
+            torque,
+            bumps,
+        )
 
 
 def _read(substep: tuple[Physics, jax.Array, scene.Bumps, Reply]) -> Readings:
     before, torque, bumps, (after, foot_force) = substep
     power = torque * (before.qvel + after.qvel)[6:] / 2
-    return Readings(torque, power, foot_force, 1.0 * bumps.legs, 1.0 * bumps.trunk)
+    return Readings(torque, power, foot_force, 1.0 * bumps.legs, 1.0 * (bumps.trunk_gap < 0), bumps.trunk_gap)
 
 
 def _mean(readings: Readings) -> Readings:

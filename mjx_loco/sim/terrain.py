@@ -124,7 +124,9 @@ class Terrain:
         index = (tile.kind * (_ROWS - 1) + row.astype(int) + _BEHIND - 1) * self.width + wrapped.astype(int)
         unit = jnp.take(self._corners, index, axis=0, mode="clip")
         grade = tile.rise / tile.cell
-        cells = (Plane(unit[..., i] * tile.rise, unit[..., i + 1] * grade, unit[..., i + 2] * grade) for i in (0, 3, 6, 9))
+        cells = (
+            Plane(unit[..., i] * tile.rise, unit[..., i + 1] * grade, unit[..., i + 2] * grade) for i in (0, 3, 6, 9)
+        )
         return Patch(x - row * tile.cell, y - column * tile.cell, tuple(cells))
 
     def height(self, tile: Tile, x: jax.Array, y: jax.Array) -> jax.Array:

@@ -45,7 +45,7 @@ MIRROR_SIGNS = Command(1, -1, -1, 1, 1, 1, 1, 1, 1, 1)  # each of the four gaits
 
 def default_command(config: ConfigDict) -> Command:
     """Standing, with trot selected."""
-    return Command(0.0, 0.0, 0.0, *(config.default[name] for name in STYLE), *gait.GAITS["trot"])
+    return Command._make([0.0, 0.0, 0.0, *(config.default[name] for name in STYLE), *gait.GAITS["trot"]])
 
 
 def command_ranges(config: ConfigDict, speed_limits: Any) -> Command:
@@ -90,7 +90,11 @@ def draw_order(
     vx = jnp.where(u["vx"] * limits[0] < -config.max_backward, -u["vx"], u["vx"]) * limits[0] * (u["no_vx"] > 0.15)
     calm = config.vx / jnp.maximum(jnp.abs(vx), config.vx)  # a fast robot cannot also sidestep and turn fast
     free = (vx, u["vy"] * calm**2 * (u["no_vy"] > 0.5), u["yaw_rate"] * limits[1] * calm**2 * (u["no_yaw"] > 0.4))
-    steered = (u["speed"] * jnp.cos(bearing), jnp.clip(u["speed"] * jnp.sin(bearing), -config.vy, config.vy), 0.0)
+    steered: tuple[Any, ...] = (
+        u["speed"] * jnp.cos(bearing),
+        jnp.clip(u["speed"] * jnp.sin(bearing), -config.vy, config.vy),
+        0.0,
+    )
     stand = u["stand"] < config.stand_share
     velocity = [jnp.where(flat, a, b) * ~stand for a, b in zip(free, steered, strict=True)]
 

@@ -53,14 +53,14 @@ def draw_route(config: ConfigDict, key: jax.Array, student: Student) -> Route:
         key,
         cell=config.tread,
         shift=(0, config.width),
-        level=draw.UNIT,
+        level=(-0.5, 1.5),
         way=draw.UNIT,
         bearing=draw.within(np.pi),
         slant=(-1, 1),
     )
-    bearing = jnp.where(u["way"] < 0.8, 0.0, jnp.where(u["way"] < 0.92, np.pi, u["bearing"]))
+    bearing = jnp.where(u["way"] < 0.85, 0.0, jnp.where(u["way"] < 0.95, np.pi, u["bearing"]))
     # The level is earned going forwards; other ways are harder.
-    difficulty = (student.level + u["level"]) / config.levels * jnp.where(bearing == 0, 1.0, 0.75)
+    difficulty = jnp.clip((student.level + u["level"]) / config.levels, 0, 1) * jnp.where(bearing == 0, 1.0, 0.75)
     size = difficulty * jnp.array([config[kind.limit] for kind in KINDS.values()])[student.kind]
     rise = jnp.where(jnp.asarray(_SLOPED)[student.kind], jnp.tan(jnp.radians(size)) * u["cell"], size)
     tile = Tile(student.kind, u["cell"], rise, jnp.floor(u["shift"]))
@@ -68,10 +68,14 @@ def draw_route(config: ConfigDict, key: jax.Array, student: Student) -> Route:
 
 
 def graded(config: ConfigDict, key: jax.Array, student: Student, passed: jax.Array, failed: jax.Array) -> Student:
-    """One level up or down. A robot that passes the top level goes to a random one, so that none is forgotten."""
-    level = jnp.maximum(student.level + passed - failed, 0)
+    """A level up, or part of one down, since robots learn fastest on terrain that they mostly fail.
+
+    A robot that passes the top level goes to a random one, so that none is forgotten.
+    """
+    demotion = jnp.where(student.kind == terrain.FLAT, 2.0, config.demotion)  # a push that fells most teaches little
+    level = jnp.maximum(student.level + passed - demotion * failed, 0)
     again = jnp.floor(config.levels * jnp.sqrt(jax.random.uniform(key)))
-    return student._replace(level=jnp.where(level >= config.levels, again, level))
+    return student._replace(level=jnp.where(level > config.levels - 0.5, again, level))
 
 
 def widened(config: ConfigDict, limits: jax.Array, frontier: Tally) -> jax.Array:

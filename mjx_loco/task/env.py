@@ -21,7 +21,7 @@ from mjx_loco.task import barriers, commands, curriculum, draw, metrics, privile
 from mjx_loco.task.commands import Command, Order
 from mjx_loco.task.controller import Controller, ControllerState, Sensors
 from mjx_loco.task.curriculum import Route, Student
-from mjx_loco.task.gait import GAITS, foot_phases
+from mjx_loco.task.gait import GAITS, foot_phases, swing_lift
 from mjx_loco.task.motion import Motion, measure
 
 
@@ -123,7 +123,9 @@ class Env:
         if not self.on_host:
             return jax.vmap(self.step, (None, 0, 0))(shared, states, actions)
         begun = self._begin_all(states, actions)
-        return self._finish_all(shared, states, begun, *self.simulator.step_on_host(begun.setting, begun.episode.physics))
+        return self._finish_all(
+            shared, states, begun, *self.simulator.step_on_host(begun.setting, begun.episode.physics)
+        )
 
     def _begin(self, state: State, action: jax.Array) -> Begun:
         episode = self._pushed(state.episode, state.student, jax.random.fold_in(state.key, 4))
@@ -165,8 +167,11 @@ class Env:
         passed &= timed_out
         ending = metrics.Ending(episode.progress.time, passed, diverged)
         settled = episode.progress.order_age > 1
-        tallies = metrics.tallies(step, terms, outcome, ending, student, episode.order.gait, settled, shared.speed_limits)
-        student = curriculum.graded(self.config.terrain, level_key, student, passed, (fell | timed_out) & ~passed)
+        tallies = metrics.tallies(
+            step, terms, outcome, ending, student, episode.order.gait, settled, shared.speed_limits
+        )
+        failed = (fell | timed_out) & ~passed
+        student = curriculum.graded(self.config.terrain, level_key, student, passed, failed)
 
         due = progress.order_age > episode.order.duration
         episode = episode.replace(
@@ -196,7 +201,9 @@ class Env:
             route=route,
             material=material,
             motors=motors,
-            physics=Physics(jnp.concatenate([base, self.robot.default_pose + u["joints"]]), jnp.zeros(18), jnp.zeros(18)),
+            physics=Physics(
+                jnp.concatenate([base, self.robot.default_pose + u["joints"]]), jnp.zeros(18), jnp.zeros(18)
+            ),
             order=self._draw_order(shared, order_key, student, route),
             progress=Progress(*jnp.zeros(len(Progress._fields))),
             targets=jnp.tile(self.robot.default_pose, (3, 1)),
@@ -209,7 +216,9 @@ class Env:
         u = draw.uniform(key, chance=draw.UNIT, angle=draw.within(np.pi), size=draw.UNIT)
         # At least a second apart, or two would add up to one that nothing survives.
         now = (episode.progress.push_age > 1) & (u["chance"] < CONTROL_DT / config.push_interval)
-        hardest = jnp.where(student.kind == FLAT, (student.level + 1) / self.config.terrain.levels, 0.15)
+        hardest = jnp.where(
+            student.kind == FLAT, jnp.minimum((student.level + 1) / self.config.terrain.levels, 1) ** 2, 0.1
+        )
         kick = Vec(now * config.push * hardest * jnp.sqrt(u["size"]), 0.0, 0.0).turned(u["angle"])
         orientation = episode.physics.qpos[3:7]
         yaw = 2 * jnp.arctan2(orientation[3], orientation[0])
@@ -251,8 +260,9 @@ class Env:
         sensed = true._replace(joint_pos=true.joint_pos + episode.motors.offset).noisy(self.config.noise, noise_key)
         clean_frame = self.controller.frame(controller, true, command)
         controller, actor = self.controller.observe(controller, sensed, command)
+        swing = swing_lift(foot_phases(controller.clock, command.theta)) * command.moving
         known = privileged.privileged(
-            self.robot.size, motion, episode.material, episode.motors, episode.foot_force, episode.push
+            self.robot.size, motion, episode.material, episode.motors, episode.foot_force, episode.push, swing
         )
         critic = [jnp.stack(command), clean_frame, *known.values(), shared.mask[student.kind], 10 * safety[None]]
         observation = Observation(
@@ -272,7 +282,20 @@ def layout(config: ConfigDict, controller: Controller) -> Layout:
         hidden=mirror.join(privileged.MIRRORS[name] for name in config.network.estimates),
         action=controller.action_mirror,
         present=sum(map(len, present)),
+        reflex=np.concatenate([_reflex(config, controller, name) for name in config.network.estimates]),
     )
+
+
+def _reflex(config: ConfigDict, controller: Controller, estimate: str) -> np.ndarray:
+    """Raises a swinging foot by the riser that the estimator believes is ahead of it.
+
+    Supervised learning finds this reflex in far fewer samples than trial and error does.
+    """
+    gains = np.zeros((len(privileged.MIRRORS[estimate]), len(controller.action_mirror)), np.float32)
+    if estimate == "extra_lift":
+        metres = config.control.reflex * controller.robot.size.length / privileged.PER_METRE
+        gains[:, :12] = np.eye(4).repeat(3, axis=1) * controller.lift.ravel() * metres / config.control.action_scale
+    return gains
 
 
 def _progressed(progress: Progress, step: rewards.Step) -> Progress:
@@ -280,5 +303,3 @@ def _progressed(progress: Progress, step: rewards.Step) -> Progress:
     behind = wanted.unit().dot(wanted - step.motion.velocity)
     rates = Progress(*map(jnp.asarray, (1.0, 1.0, 1.0, behind, step.gait_match, 0.0)))
     return jax.tree.map(lambda total, rate: total + rate * CONTROL_DT, progress, rates)
-
-

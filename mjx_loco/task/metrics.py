@@ -15,6 +15,8 @@ from mjx_loco.task.gait import GAITS
 LABELS = {
     "reward": tuple(rewards.TERMS),
     "level": tuple(KINDS),
+    "fell": tuple(KINDS),
+    "passed": tuple(KINDS),
     "stair_level": tuple(GAITS),
     "gait_match": tuple(GAITS),
     "frontier": tuple(f"{gait}_{axis}" for gait in GAITS for axis in ("vx", "yaw_rate")),
@@ -43,16 +45,19 @@ def tallies(
     """One tally for each group of `LABELS`. `settled` says that the robot has had time to follow its command."""
     sound, flat = outcome.valid & ~ending.diverged, student.kind == FLAT
     in_gait = np.arange(len(GAITS)) == gait
+    of_kind, ended = np.arange(len(KINDS)) == student.kind, outcome.terminated | outcome.truncated
     near_limit = jnp.abs(jnp.stack([step.command.vx, step.command.yaw_rate])) > 0.7 * speed_limits[gait]
     tracking = jnp.tile(jnp.stack([rewards.linear_tracking(step), rewards.yaw_tracking(step)]), len(GAITS))
     speed_error = jnp.sqrt(step.velocity_error) * step.robot.size.speed
     groups = {
         "reward": (terms, sound),
-        "level": (student.level, np.arange(len(KINDS)) == student.kind),
+        "level": (student.level, of_kind),
+        "fell": (outcome.terminated, of_kind & ended),
+        "passed": (ending.passed, of_kind & ended),
         "stair_level": (student.level, (np.arange(len(GAITS)) == student.gait) & jnp.asarray(_STAIRS)[student.kind]),
         "gait_match": (step.gait_match, in_gait & sound),
         "frontier": (tracking, (in_gait[:, None] & near_limit).ravel() & flat & settled & sound),
-        "episode": (jnp.stack([ending.seconds, outcome.terminated, ending.passed]), outcome.terminated | outcome.truncated),
+        "episode": (jnp.stack([ending.seconds, outcome.terminated, ending.passed]), ended),
         "step": (
             jnp.stack([outcome.reward, speed_error, rewards.joint_power(step), ending.diverged]),
             jnp.stack([sound, sound & flat, sound & flat, outcome.valid]),

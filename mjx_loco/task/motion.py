@@ -36,7 +36,9 @@ class Motion(NamedTuple):
     rise_ahead: jax.Array  # how much higher the ground is a look-ahead along the way
 
 
-def measure(robot: Robot, terrain: Terrain, tile: Tile, physics: Physics, command: Command, look_ahead: float) -> Motion:
+def measure(
+    robot: Robot, terrain: Terrain, tile: Tile, physics: Physics, command: Command, look_ahead: float
+) -> Motion:
     position, orientation = Vec.of(physics.qpos), Quat.of(physics.qpos[3:])
     heading, scale = orientation.yaw(), robot.size.length
     feet = robot.legs(position, orientation, physics.qpos[7:]).foot

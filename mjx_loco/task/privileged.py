@@ -9,6 +9,7 @@ from mjx_loco.sim.robot import Size
 from mjx_loco.sim.scene import Material
 from mjx_loco.task.motion import SCAN_MIRROR, Motion
 
+PER_METRE = 10
 MIRRORS = {
     "velocity": mirror.VECTOR,
     "body_height": mirror.unchanged(1),
@@ -16,6 +17,7 @@ MIRRORS = {
     "foot_height": mirror.FEET,
     "foot_force": mirror.FEET,
     "rise_ahead": mirror.FEET,
+    "extra_lift": mirror.FEET,
     "height_scan": SCAN_MIRROR,
     "friction": mirror.unchanged(1),
     "softness": mirror.unchanged(1),
@@ -27,10 +29,16 @@ MIRRORS = {
 
 
 def privileged(
-    size: Size, motion: Motion, material: Material, motors: Motors, foot_force: jax.Array, push: jax.Array
+    size: Size,
+    motion: Motion,
+    material: Material,
+    motors: Motors,
+    foot_force: jax.Array,
+    push: jax.Array,
+    swing: jax.Array,
 ) -> dict[str, jax.Array]:
-    """Each entry of `MIRRORS`, scaled to about ±1."""
-    per_metre = 10 / size.length
+    """Each entry of `MIRRORS`, scaled to about ±1. `swing` is each foot's λ."""
+    per_metre = PER_METRE / size.length
     values = {
         "velocity": 2 * motion.velocity.array() / size.speed,
         "body_height": per_metre * motion.height - 3,
@@ -38,12 +46,15 @@ def privileged(
         "foot_height": per_metre * motion.foot_height,
         "foot_force": jnp.tanh(foot_force / (50 * size.mass)),
         "rise_ahead": per_metre * motion.rise_ahead,
+        "extra_lift": per_metre * jnp.minimum(2 * swing, 1) * jnp.maximum(motion.rise_ahead, 0),
         "height_scan": per_metre * motion.scan,
         "friction": material.friction,
         "softness": 100 * material.softness - 2,
         "payload": material.payload / (2 * size.mass),
         "com_shift": per_metre * material.com_shift,
-        "motors": jnp.stack([motors.strength, motors.stiffness, motors.damping, motors.dry_friction, 50 * motors.latency]),
+        "motors": jnp.stack(
+            [motors.strength, motors.stiffness, motors.damping, motors.dry_friction, 50 * motors.latency]
+        ),
         "push": push / size.speed,
     }
     return {name: jnp.atleast_1d(values[name]) for name in MIRRORS}

@@ -114,13 +114,13 @@ def yaw_tracking(s: Step) -> jax.Array:
 
 @term(-1.0)
 def stall(s: Step) -> jax.Array:
-    """The missing share of the commanded speed, squared. Without it, marching in front of a step pays too well."""
+    """The relative error of the speed along the way, squared. Without it, marching before a step pays too well."""
     wanted = s.command.velocity
     shortfall = wanted.dot(wanted - s.motion.velocity) / jnp.maximum(wanted.dot(wanted), 0.09 * s.robot.size.length)
-    return jnp.clip(shortfall, 0, 1) ** 2
+    return jnp.minimum(shortfall**2, 1)
 
 
-@term(-4.0)
+@term(-4.0, rough=0.7)
 def swing_force(s: Step) -> jax.Array:
     return jnp.mean((1 - s.stance) * (1 - jnp.exp(-((s.readings.foot_force / s.robot.size.mass) ** 2) / 100)))
 
@@ -147,11 +147,18 @@ def orientation(s: Step) -> jax.Array:
     return s.motion.ground_normal.x**2 + s.motion.ground_normal.y**2
 
 
-@term(-30.0, rough=0.15, units=_area)
+@term(-30.0, rough=0.05, units=_area)
 def foot_clearance(s: Step) -> jax.Array:
     """Measured from the higher of the ground under the foot and the ground a look-ahead along the way."""
     wanted = s.lift * s.command.step_height + jnp.maximum(s.motion.rise_ahead, 0)
     return jnp.sum((1 - s.stance) * (wanted - s.motion.foot_height) ** 2)
+
+
+@term(-4.0, units=lambda size: size.length)
+def stumble(s: Step) -> jax.Array:
+    """How far swinging feet are from clearing a riser ahead. Unlike the squared error, it lets a foot go higher."""
+    rise, margin = s.motion.rise_ahead, 0.04 * s.robot.size.length
+    return jnp.sum(s.lift * jnp.maximum(rise + jnp.minimum(rise, margin) - s.motion.foot_height, 0) * (rise > 0))
 
 
 @term(-150.0, rough=0.0, units=_area)
@@ -160,7 +167,7 @@ def step_height(s: Step) -> jax.Array:
     return jnp.sum(s.lift**8 * (s.command.step_height - s.motion.foot_height) ** 2)
 
 
-@term(-10.0, rough=0.2, units=_area)
+@term(-10.0, rough=0.1, units=_area)
 def raibert(s: Step) -> jax.Array:
     """Each foot sweeps, about its place, the ground that the commands cover during a stance."""
     c = s.command
@@ -179,6 +186,12 @@ def stance_width(s: Step) -> jax.Array:
 @term(-2.0, rough=0.5)
 def collision(s: Step) -> jax.Array:
     return jnp.sum(s.readings.leg_contact)
+
+
+@term(-2.0)
+def trunk_clearance(s: Step) -> jax.Array:
+    """Grows from 0 to 1 over the last 12 cm before the trunk touches, which ends the episode without warning."""
+    return jnp.clip(1 - s.readings.trunk_gap / (0.12 * s.robot.size.length), 0, 1) ** 2
 
 
 @term(-10.0, rough=0.3)
@@ -213,28 +226,28 @@ def joint_velocity(s: Step) -> jax.Array:
     return jnp.sum(s.joint_vel**2)
 
 
-@term(-2.5e-7, rough=0.5, units=lambda size: size.frequency**4)
+@term(-2.5e-7, rough=0.3, units=lambda size: size.frequency**4)
 def joint_acceleration(s: Step) -> jax.Array:
     return jnp.sum(s.joint_acc**2)
 
 
-@term(-0.01, rough=0.5)
+@term(-0.01, rough=0.3)
 def action_rate(s: Step) -> jax.Array:
     """‖Δa‖², with actions counted in steps of 0.25 rad whatever the action scale."""
     return jnp.sum(((s.targets[0] - s.targets[1]) / 0.25) ** 2)
 
 
-@term(-0.1, rough=0.5)
+@term(-0.1, rough=0.3)
 def smoothness_1(s: Step) -> jax.Array:
     return jnp.sum((s.targets[0] - s.targets[1]) ** 2)
 
 
-@term(-0.1, rough=0.5)
+@term(-0.1, rough=0.3)
 def smoothness_2(s: Step) -> jax.Array:
     return jnp.sum((s.targets[0] - 2 * s.targets[1] + s.targets[2]) ** 2)
 
 
-@term(-1e-3, rough=0.3, units=lambda size: size.torque * size.frequency)
+@term(-1e-3, rough=0.15, units=lambda size: size.torque * size.frequency)
 def joint_power(s: Step) -> jax.Array:
     return jnp.sum(jnp.abs(s.readings.power))
 
@@ -244,7 +257,7 @@ def power_distribution(s: Step) -> jax.Array:
     return jnp.var(s.readings.power)
 
 
-@term(-3.0, rough=0.1)
+@term(-6.0, rough=0.1)
 def clock_change(s: Step) -> jax.Array:
     return s.clock_rate**2
 
@@ -269,7 +282,8 @@ def stance_places(robot: Robot) -> np.ndarray:
 def reward_mask(config: ConfigDict) -> np.ndarray:
     """(terrain kinds, terms): the factor on each weight."""
     mask = np.tile(np.array([config.rough[name] for name in TERMS], np.float32), (len(KINDS), 1))
-    mask[{"asymmetric": np.s_[FLAT], "full": np.s_[:], "reduced": np.s_[:0]}[config.mask]] = 1
+    if config.mask != "reduced":
+        mask[FLAT if config.mask == "asymmetric" else np.s_[:]] = 1
     return mask
 
 

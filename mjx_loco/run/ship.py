@@ -1,0 +1,23 @@
+"""Copies a run's policy and critic, without its training state: python -m mjx_loco.run.ship RUN robots/NAME/policy"""
+
+import argparse
+from pathlib import Path
+
+from mjx_loco.run import checkpoints
+from mjx_loco.run.folder import RunFolder
+
+
+def ship(run: RunFolder, target: RunFolder) -> None:
+    config, robot = run.read()
+    trained, steps = run.trained(config, robot), int(checkpoints.saved(run.checkpoints)[0].name)
+    target.path.mkdir(parents=True)
+    target.write(config, robot)
+    checkpoints.save(target.checkpoints, steps, {"policy": trained}, {})
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("target", type=Path, help="must not exist")
+    flags = parser.parse_args()
+    ship(RunFolder(flags.run), RunFolder(flags.target))

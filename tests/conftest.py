@@ -1,0 +1,67 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from mjx_loco import api
+from mjx_loco.run import runtime
+from mjx_loco.run.config import resolved
+from mjx_loco.sim.robot import read_robot
+
+ROOT = Path(__file__).parents[1]
+# Every test that trains uses these sizes, so that they share their compiled programs.
+TINY = {"num_envs": 16, "ppo.rollout_steps": 8, "ppo.minibatches": 2, "ppo.epochs": 1, "final_scorecard": False}
+ITERATION = 16 * 8
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis.settings.load_profile("quick")
+runtime.use_compilation_cache()
+
+
+def make_config(**overrides):
+    config = api.load_config("configs/go1.py", overrides)
+    return resolved(config, read_robot(config.robot.file), "cpu", 1)
+
+
+def train_flags(workdir, **overrides):
+    return [f"--workdir={workdir}", *(f"--config.{name}={value}" for name, value in (TINY | overrides).items())]
+
+
+def script(name, *flags, env=None, **options):
+    """Starts one of the project's scripts as a user would."""
+    command = [sys.executable, str(ROOT / name), *map(str, flags)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(command, env=os.environ | (env or {}), **pipes, **options)
+
+
+def finished(process):
+    output = process.communicate(timeout=600)[0]
+    assert process.returncode == 0, output
+    return output
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="session")
+def config():
+    return make_config()
+
+
+@pytest.fixture(scope="session")
+def robot():
+    return read_robot(api.load_config().robot.file)
+
+
+@pytest.fixture(scope="session")
+def policy():
+    return api.load_policy(robot="go1")
+
+
+@pytest.fixture(scope="session")
+def exported(policy, tmp_path_factory):
+    return api.export(policy, tmp_path_factory.mktemp("export") / "policy.onnx")

@@ -1,0 +1,86 @@
+import re
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from conftest import TINY, make_config
+
+from mjx_loco.interface import Outcome
+from mjx_loco.learn import ppo
+from mjx_loco.learn.networks import Agent
+from mjx_loco.learn.trainer import Trainer
+from mjx_loco.task.controller import Controller
+from mjx_loco.task.env import Env, layout
+
+NEVER = np.zeros((5, 3), bool)
+
+
+def make_agent(robot, **overrides):
+    config = make_config(**overrides)
+    sizes = layout(config, Controller(config, robot))
+    agent, rng = jax.eval_shape(lambda: Agent.create(config, sizes, jax.random.PRNGKey(0))), np.random.default_rng(0)
+    return jax.tree.map(lambda x: jnp.asarray(rng.normal(size=x.shape) * 0.1, x.dtype), agent), sizes
+
+
+def inputs(mirror):
+    return jnp.asarray(np.random.default_rng(1).normal(size=(5, 3, len(mirror))), jnp.float32)
+
+
+def test_a_fall_has_no_future_and_a_time_out_does():
+    values = jnp.array([1.0, 2, 8, 3])
+    second = np.array([False, True, False])
+    fall = Outcome(jnp.ones(3), second, np.zeros(3, bool), np.ones(3, bool))
+    # δ = (1 + 1 − 1, 1 + 0 − 2, 1 + 1.5 − 8), and the trace stops at the fall.
+    np.testing.assert_allclose(ppo.advantages(fall, values, 0.5, 0.5), [1 - 0.25, -1, -5.5])
+    time_out = Outcome(jnp.ones(3), np.zeros(3, bool), second, np.array([True, True, False]))
+    # The second δ bootstraps from 8, the last state before the reset, and the reset step counts for nothing.
+    np.testing.assert_allclose(ppo.advantages(time_out, values, 0.5, 0.5), [1 + 0.75, 3, 0])
+
+
+@pytest.mark.parametrize("actor", ["history", "gru"])
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_symmetry_is_exact_and_switchable(robot, actor, symmetric):
+    agent, sizes = make_agent(robot, actor=actor, **{"network.symmetric": symmetric})
+    x, privileged, memory = inputs(sizes.actor), inputs(sizes.critic), jnp.zeros((3, agent.actor.memory_size))
+    plain, mirrored = (jax.jit(lambda actor, x: actor(memory, x, NEVER))(agent.actor, y) for y in (x, sizes.actor(x)))
+    assert np.allclose(sizes.action(plain.mean), mirrored.mean, atol=1e-5) == symmetric
+    assert np.allclose(sizes.hidden(plain.estimate), mirrored.estimate, atol=1e-5) == symmetric
+    assert np.allclose(agent.critic(privileged), agent.critic(sizes.critic(privileged)), atol=1e-5) == symmetric
+
+
+def test_gru_learns_through_time_and_forgets_at_a_reset(robot):
+    agent, sizes = make_agent(robot, actor="gru")
+    first = NEVER.copy()
+    first[2, 1] = True
+    memory = jnp.zeros((3, agent.actor.memory_size))
+    influence = jax.jit(jax.grad(lambda x: agent.actor(memory, x, first).mean[-1].sum()))(inputs(sizes.actor))
+    assert (np.abs(influence).max(-1) > 0).T.tolist() == [[True] * 5, [False, False, True, True, True], [True] * 5]
+
+
+def test_every_one_of_thirty_frames_reaches_the_history_actor(config, robot):
+    from mjx_loco.task.commands import default_command
+    from mjx_loco.task.controller import Sensors
+
+    controller, sensors = Controller(config, robot), Sensors(*(jnp.zeros(n) for n in (3, 3, 12, 12)))
+    state, command = controller.initial_state(), default_command(config.commands)
+    influence = jax.grad(lambda past: controller.observe(state._replace(history=past), sensors, command)[1].sum())(
+        state.history
+    )
+    assert len(influence) == 29 and (influence > 0).all()
+
+
+@pytest.mark.parametrize("actor", ["history", "gru"])
+def test_the_mjx_iteration_lowers_for_tpu_and_cuda(robot, actor):
+    config = make_config(**TINY, engine="mjx", actor=actor)
+    env = Env(config, robot)
+    trainer = Trainer(config, env)
+    state = jax.eval_shape(trainer.start, env.shared(), jax.random.PRNGKey(0))
+    leaves, structure = jax.tree.flatten(state)
+    iterate = jax.jit(lambda *leaves: jax.tree.leaves(trainer.iterate(jax.tree.unflatten(structure, leaves))))
+    for platform in ("tpu", "cuda"):
+        text = jax.export.export(iterate, platforms=[platform])(*leaves).mlir_module()
+        program = "\n".join(line for line in text.splitlines() if not line.startswith("#loc"))
+        assert "callback" not in program
+        assert not re.search(r"[<x]f64>", program)
+        assert "HIGHEST" in program

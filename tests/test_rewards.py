@@ -1,0 +1,139 @@
+"""Each term against a value worked out by hand for one made-up step."""
+
+from math import exp, tanh
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from conftest import make_config
+
+from mjx_loco.sim.simulator import Readings
+from mjx_loco.sim.spatial import Vec
+from mjx_loco.sim.terrain import FLAT, KINDS
+from mjx_loco.task import barriers, gait, rewards
+from mjx_loco.task.commands import Command
+from mjx_loco.task.motion import Motion
+
+A = jnp.array
+# FR and RL are in mid-stance and FL and RR in mid-swing, so C is (1, 0, 0, 1) to within 4e-4.
+BY_HAND = {
+    "linear_tracking": exp(-4 * (0.2**2 + 0.1**2)),
+    "yaw_tracking": exp(-4 * 0.3**2),
+    "stall": 0.2**2,
+    "swing_force": (1 - exp(-1)) / 4,
+    "stance_velocity": (1 - exp(-0.25 / 10)) / 4,
+    "missed_stance": 1 / 4,
+    "body_height": 0.02**2,
+    "orientation": 0.1**2 + 0.2**2,
+    "foot_clearance": (0.1 + 0.15 - 0.07) ** 2 + (0.1 - 0.12) ** 2,
+    "stumble": 0.15 + 0.04 - 0.07,
+    "step_height": 0.03**2 + 0.02**2,
+    "raibert": 0.05**2 + 2 * 0.02**2,
+    "stance_width": 0.02**2,
+    "collision": 1.5,
+    "trunk_clearance": 0.75**2,
+    "joint_limits": -0.9 - (-0.888 - 0.05 * 1.93),
+    "foot_slip": 0.3**2 + 1,
+    "vertical_velocity": 0.3**2,
+    "roll_pitch_rate": 1 + 4,
+    "torque": 12 * 4,
+    "joint_velocity": 12 * 9,
+    "joint_acceleration": 12 * 100,
+    "action_rate": 12 * (0.2 / 0.25) ** 2,
+    "smoothness_1": 12 * 0.2**2,
+    "smoothness_2": 12 * 0.1**2,
+    "joint_power": 72,
+    "power_distribution": 36,
+    "clock_change": 0.01,
+    "fidget": 0,
+    "barrier": 0.25,
+}
+
+
+@pytest.fixture(scope="module")
+def step(robot):
+    motion = Motion(
+        heading=0.0,
+        velocity=Vec(0.8, 0.1, 0.3),
+        gravity=None,
+        ground_normal=Vec(0.1, 0.2, 0.97),
+        height=0.28,
+        scan=None,
+        feet=None,
+        foot_offset=Vec(A([0.25, 0.2, -0.2, -0.2]), A([-0.15, 0.17, -0.17, 0.15]), 0.0),
+        foot_height=A([0, 0.07, 0.12, 0]),
+        rise_ahead=A([0, 0.15, -0.15, 0]),
+    )
+    return rewards.Step(
+        robot=robot,
+        command=Command(1.0, 0.0, 0.0, 0.3, 2.0, 0.1, 0.3, 0.5, 0.0, 0.0),
+        motion=motion,
+        readings=Readings(jnp.full(12, 2.0), A([6.0, -6.0] * 6), A([60.0, 10, 0, 0]), A([1, 0.5, 0, 0]), 0.0, 0.03),
+        phase=A([0.25, 0.75, 0.75, 0.25]),
+        foot_velocity=Vec(A([0.3, 1, 2, 0]), jnp.zeros(4), A([0.4, 0, 0, 0])),
+        gyro=A([1, 2, 0.3]),
+        joint_pos=A(robot.default_pose).at[2].set(-0.9),
+        joint_vel=jnp.full(12, 3.0),
+        joint_acc=jnp.full(12, 10.0),
+        targets=A([0.3, 0.1, 0.0])[:, None] * jnp.ones(12),
+        clock_rate=0.1,
+        stance_x=np.array([0.2, 0.2, -0.2, -0.2]),
+        barrier=0.25,
+    )
+
+
+@pytest.mark.parametrize("name", rewards.TERMS)
+def test_term_has_its_hand_computed_value(step, name):
+    assert rewards.TERMS[name].function(step) == pytest.approx(BY_HAND[name], rel=0.01, abs=1e-6)
+
+
+def test_raibert_follows_every_velocity_command(step):
+    # At touchdown a foot leads its place by an eighth of a second of travel, at 2 Hz.
+    command = step.command._replace(vx=0.8, vy=0.4, yaw_rate=1.0)
+    x, y = step.stance_x, np.array([-0.15, 0.15, -0.15, 0.15])
+    motion = step.motion._replace(foot_offset=Vec(x + (0.8 - y) / 8, y + (0.4 + x) / 8, 0.0))
+    assert rewards.raibert(step._replace(command=command, motion=motion, phase=jnp.zeros(4))) == pytest.approx(
+        0, abs=1e-9
+    )
+
+
+def test_a_zero_command_asks_for_no_swing(step):
+    standing = step._replace(command=step.command._replace(vx=0.0), phase=jnp.full(4, 0.6))
+    assert rewards.foot_clearance(standing) == rewards.swing_force(standing) == rewards.stumble(standing) == 0
+    assert rewards.raibert(standing) == pytest.approx(BY_HAND["raibert"])
+    assert rewards.fidget(standing) == pytest.approx(tanh(3 / 4))
+
+
+def test_costs_scale_the_tracking_reward_and_the_barrier_adds_to_it(step):
+    chosen = {"linear_tracking": 1, "yaw_tracking": 0.5, "collision": -2, "barrier": 2}
+    reward, _ = rewards.total_reward(step, A([chosen.get(name, 0.0) for name in rewards.TERMS]))
+    assert reward == pytest.approx((exp(-0.2) + 0.5 * exp(-0.36)) * exp(-3) + 0.5, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("mode", "on_flat", "on_stairs"), [("asymmetric", 1, 0.25), ("full", 1, 1), ("reduced", 0.25, 0.25)]
+)
+def test_mask_is_an_array_over_kind_and_term(mode, on_flat, on_stairs):
+    mask = rewards.reward_mask(make_config(**{"rewards.mask": mode, "rewards.rough.raibert": 0.25}).rewards)
+    assert mask.shape == (len(KINDS), len(rewards.TERMS))
+    assert mask[[FLAT, 1], list(rewards.TERMS).index("raibert")].tolist() == [on_flat, on_stairs]
+
+
+def test_barriers(config):
+    assert barriers.exponential(A(0.9), -1, 1, 11) == pytest.approx(1 - exp(-1.1) - exp(-20.9))
+    assert barriers.exponential(A(50.0), -1, 1, 11) == pytest.approx(1 - exp(1))
+    assert barriers.quadratic(A(0.5), -1, 1, 0) == pytest.approx(0.75)
+    assert barriers.shaping(config.barriers, 0.1, 0.08) == pytest.approx(-1 + 0.08)
+
+
+def test_desired_contact():
+    np.testing.assert_allclose(gait.desired_contact(A([0, 0.1, 0.25, 0.6])), [0.5, 0.9234, 0.9996, 0.0766], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "with_front_right"),
+    [("trot", [1, 0, 0, 1]), ("pace", [1, 0, 1, 0]), ("bound", [1, 1, 0, 0]), ("hop", [1] * 4)],
+)
+def test_legs_that_move_together(name, with_front_right):
+    phases = gait.foot_phases(0.125, A(gait.GAITS[name]))
+    assert (phases == phases[0]).tolist() == with_front_right
