@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple, Protocol
 
 import jax
-import numpy as np
 from flax import struct
 
 from mjx_loco.mirror import Mirror
@@ -37,14 +36,13 @@ class Outcome(struct.PyTreeNode):
 
 
 class Layout(NamedTuple):
-    """The size and the mirror map of each vector, and how they are linked."""
+    """The size and the mirror map of each vector."""
 
     actor: Mirror
     critic: Mirror
     hidden: Mirror
     action: Mirror
     present: int  # the leading entries of `actor` that describe this instant
-    reflex: np.ndarray  # (hidden, action) adds to the action in proportion to the estimate
 
 
 Metrics = dict[str, Tally]

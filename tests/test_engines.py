@@ -20,14 +20,13 @@ RISER = APRON * CELL
 TERRAIN = Terrain(64)
 NOMINAL = Motors(1.0, 1.0, 1.0, 1.0, np.zeros(12), 0.0)
 PLAIN = Material(0.9, 0.02, 0.0, np.zeros(3))
+LADEN = Material(0.6, 0.023, 2.0, np.array([0.04, -0.02, 0.03]))
 
 
 @pytest.fixture(scope="module")
 def engines(robot, config):
-    def compiled(engine):
-        return jax.jit(jax.vmap(Simulator(robot, TERRAIN, engine, config.sim.substeps, config.sim.iterations).step))
-
-    return {engine: compiled(engine) for engine in ("mujoco", "mjx")}
+    sim = config.sim.substeps, config.sim.iterations
+    return {name: jax.jit(jax.vmap(Simulator(robot, TERRAIN, name, *sim).step)) for name in ("mujoco", "mjx")}
 
 
 def rows(x, shape=()):
@@ -65,16 +64,16 @@ def feet(robot, qpos):
     return np.asarray(robot.legs(Vec.of(qpos), Quat.of(qpos[3:]), qpos[7:]).foot.array())
 
 
-def test_engines_agree_over_a_trajectory_on_stairs(robot, engines):
-    rng = np.random.default_rng(0)
+def stumbling(robot):
+    """Robots that kick their way onto the first steps, and their targets."""
     x = np.linspace(0.55, 1.0, COUNT)
     physics = start(robot, np.column_stack([x, 0 * x, 0.34 + RISE * (x > 0.7)]), (0.6, 0, 0))
-    phase = np.arange(40)[:, None, None] * 0.3 + rng.uniform(0, 6, (COUNT, 12))
-    material = Material(0.6, 0.023, 2.0, np.array([0.04, -0.02, 0.03]))
-    (c, c_read), (x, x_read) = (
-        simulate(step, physics, robot.default_pose + 0.25 * np.sin(phase), material=material)
-        for step in engines.values()
-    )
+    phase = np.arange(40)[:, None, None] * 0.3 + np.random.default_rng(0).uniform(0, 6, (COUNT, 12))
+    return physics, robot.default_pose + 0.25 * np.sin(phase)
+
+
+def test_engines_agree_over_a_trajectory_on_stairs(robot, engines):
+    (c, c_read), (x, x_read) = (simulate(step, *stumbling(robot), material=LADEN) for step in engines.values())
     assert c_read.leg_contact.max() > 0 and c_read.foot_force.max() > 100
     error = np.abs(c.qpos - x.qpos).max(axis=(0, 2))
     # Contact is chaotic, so rounding may send a few robots another way.
@@ -86,7 +85,7 @@ def test_engines_agree_over_a_trajectory_on_stairs(robot, engines):
 def test_engines_agree_while_motors_saturate(robot, engines):
     targets = [robot.default_pose + 3 * sign for sign in (1, 1, 1, -1, -1, -1)]
     (c, readings), (x, _) = (simulate(step, start(robot, (0, 0, 2)), targets) for step in engines.values())
-    assert np.abs(readings.torque[0, 0, 0]) > 0.8 * robot.torque_limits[0]
+    assert 0 < readings.torque[0, 0, 0] <= robot.torque_limits[0] < 3 * robot.kp
     np.testing.assert_allclose(c.qvel, x.qvel, atol=5e-3)
 
 

@@ -36,9 +36,10 @@ def chosen(policy, *keys):
 def test_synthetic_footfalls_are_named_rightly(gait, frequency, duty, seed):
     jitter = np.random.default_rng(seed).uniform(-0.07, 0.07, 4)
     assert footfalls.main_gait(synthetic(gait, frequency, duty, jitter)) == gait
+    assert footfalls.step_frequency(synthetic(gait, frequency, duty, jitter)) == pytest.approx(frequency, rel=0.01)
 
 
-def test_a_bounce_is_not_a_step():
+def test_a_bounce_is_not_a_step_of_its_own():
     contacts = synthetic("trot")
     contacts[2::20, 0] = False
     assert {cycle.end - cycle.start for cycle in footfalls.cycles(contacts)} <= {19, 20, 21}

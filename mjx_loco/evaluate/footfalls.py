@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mjx_loco.sim.actuator import CONTROL_DT
 from mjx_loco.task import gait
 
 NONE = "none"
-_SHORTEST_SWING = 3  # control steps; a shorter gap is a bounce
+_BAND = (0.8, 6.0)  # Hz, within which a step frequency is looked for
+_SPECTRUM = 8192  # points, for a resolution of 0.006 Hz
 _PATTERNS = np.exp(-2j * np.pi * gait.offsets(gait.THETAS))
 
 
@@ -18,11 +20,25 @@ class Cycle(NamedTuple):
     gait: str
 
 
+def step_frequency(footfalls: np.ndarray) -> float:
+    """The strongest frequency of (T, 4) contacts, in Hz, or 0 if no foot steps."""
+    if not np.diff(footfalls, axis=0).any():
+        return 0.0
+    power = (np.abs(np.fft.rfft(footfalls - footfalls.mean(axis=0), _SPECTRUM, axis=0)) ** 2).sum(axis=1)
+    frequencies = np.fft.rfftfreq(_SPECTRUM, CONTROL_DT)
+    return float(frequencies[(power * (frequencies >= _BAND[0]) * (frequencies <= _BAND[1])).argmax()])
+
+
 def cycles(footfalls: np.ndarray) -> list[Cycle]:
-    """Splits (T, 4) contacts at the front right foot's touchdowns, and names the gait nearest to each cycle."""
-    down = np.flatnonzero(footfalls[:, 0])
-    touchdowns = down[1:][np.diff(down) > _SHORTEST_SWING].tolist()
-    return [Cycle(a, b, _nearest(footfalls[a:b])) for a, b in zip(touchdowns, touchdowns[1:], strict=False)]
+    """Cuts the contacts into whole periods, and names the gait nearest to each.
+
+    Cutting at one foot's touchdowns instead would turn each of its stumbles into two cycles of no gait.
+    """
+    frequency = step_frequency(footfalls)
+    if not frequency:
+        return []
+    ends = np.arange(0, len(footfalls) + 0.49, 1 / (frequency * CONTROL_DT)).round().astype(int).tolist()
+    return [Cycle(a, b, _nearest(footfalls[a:b])) for a, b in zip(ends, ends[1:], strict=False)]
 
 
 def _nearest(cycle: np.ndarray) -> str:

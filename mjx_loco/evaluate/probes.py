@@ -86,7 +86,7 @@ def _measured(policy: Policy, name: str, record: Record) -> float:
     """The value that the robot shows of a command, over whole cycles."""
     cycles = footfalls.cycles(record.footfalls)
     if name == "step_frequency":
-        return len(cycles) / ((cycles[-1].end - cycles[0].start) * CONTROL_DT) if cycles else 0.0
+        return footfalls.step_frequency(record.footfalls)
     if name == "step_height":
         peaks = [record.feet[cycle.start : cycle.end, :, 2].max(axis=0) - policy.robot.foot_radius for cycle in cycles]
         return float(np.mean(peaks)) if cycles else 0.0

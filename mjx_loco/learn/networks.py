@@ -26,7 +26,6 @@ class Actor(nnx.Module):
     def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
         net, symmetric = config.network, config.network.symmetric
         self.present, self.action_mirror = layout.present, layout.action if symmetric else None
-        self.reflex = tuple(map(tuple, layout.reflex.tolist()))  # hashable, and not a weight
         self.memory_size = net.gru if config.actor == "gru" else 0
         self.encoder: GRU | MLP = (
             GRU(layout.actor, net.gru, symmetric, rngs)
@@ -48,9 +47,8 @@ class Actor(nnx.Module):
         else:
             past = self.encoder(x)
         estimate = self.estimator(past)
-        believed = jax.lax.stop_gradient(estimate)
-        learned = self.head(self.body(jnp.concatenate([x[..., : self.present], believed, past], axis=-1)))
-        return Decision(learned + believed @ np.array(self.reflex, np.float32), estimate, memory)
+        inputs = jnp.concatenate([x[..., : self.present], jax.lax.stop_gradient(estimate), past], axis=-1)
+        return Decision(self.head(self.body(inputs)), estimate, memory)
 
     def spread(self) -> jax.Array:
         """The log standard deviation of the exploration noise."""

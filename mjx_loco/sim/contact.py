@@ -86,8 +86,8 @@ def shaft(patch: Patch, middle: Vec, half: Vec, radius: Any) -> Contact:
         length = jnp.sqrt(du**2 + dz**2 + 1e-12)
         along = -(u * du + z * dz) / length**2
         normal_u, normal_z = jnp.abs(dz) / length, jnp.abs(du) / length
-        # A shaft that points into the step touches it with an end first.
-        exists = (jnp.abs(after - before) > _FLUSH) & (jnp.abs(along) < 1) & (du * dz <= 0)
+        # A shaft that points into the step, or lies along it, touches it with an end first.
+        exists = (jnp.abs(after - before) > _FLUSH) & (jnp.abs(along) < 1) & (du * dz <= 0) & (length > _FLUSH)
         normal = across * (out * normal_u) + Vec(zero, zero, normal_z)
         distance = jnp.where(exists, u * normal_u + z * normal_z - radius, FAR)
         return Contact(distance, normal, middle + half * jnp.clip(along, -1, 1) - normal * radius)

@@ -38,7 +38,8 @@ def mjx_engine(model: mujoco.MjModel) -> Engine:
     with contextlib.redirect_stdout(io.StringIO()):  # it reports that Warp, which we don't use, is missing
         from mujoco import mjx
 
-    nominal = mjx.put_model(model, impl="jax").tree_replace({"opt.iterations": 1})
+    # MJX pays for every line-search step that it is allowed, and converges within four.
+    nominal = mjx.put_model(model, impl="jax").tree_replace({"opt.iterations": 1, "opt.ls_iterations": 4})
     blank = mjx.make_data(model, impl="jax")
 
     def advance(request: Request) -> Reply:

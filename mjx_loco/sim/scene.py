@@ -49,7 +49,7 @@ def training_model(robot: Robot, timestep: float, iterations: int) -> mujoco.MjM
     for joint in spec.joints:
         joint.frictionloss = 0  # the actuator model applies it, without 12 more constraint rows
     option, off = spec.option, mujoco.mjtDisableBit
-    option.timestep, option.iterations, option.ls_iterations, option.tolerance = timestep, iterations, 4, 1e-5
+    option.timestep, option.iterations, option.tolerance = timestep, iterations, 1e-6
     option.jacobian = mujoco.mjtJacobian.mjJAC_DENSE
     option.disableflags = (
         off.mjDSBL_AUTORESET.value | off.mjDSBL_EULERDAMP.value | off.mjDSBL_ISLAND.value | off.mjDSBL_ACTUATION.value

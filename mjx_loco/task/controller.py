@@ -48,7 +48,7 @@ class Controller:
         self.input_mirror = mirror.join([self.command_mirror, *[self.frame_mirror] * len(self.bins)])
         self.action_mirror = mirror.join([joints, mirror.unchanged(int(self.config.clock_range > 0))])
         # The joint motion that raises each foot by a metre, to first order.
-        self.lift = np.linalg.solve(robot.standing_feet()[1], np.array([0, 0, 1], np.float32))
+        self._lift = np.linalg.solve(robot.standing_feet()[1], np.array([0, 0, 1], np.float32))
 
     def initial_state(self) -> ControllerState:
         return ControllerState(jnp.zeros(()), jnp.zeros(12), jnp.zeros((sum(self.bins) - 1, len(self.frame_mirror))))
@@ -83,6 +83,6 @@ class Controller:
         # A zero action already marches in the commanded gait, so learning starts from stepping.
         swing = gait.swing_lift(gait.foot_phases(clock + rate * _LIFT_LEAD, command.theta))
         lift = self.config.lift_prior * command.step_height * command.moving * swing
-        offset = self.config.action_scale * action[:12] + (lift[:, None] * self.lift).ravel()
+        offset = self.config.action_scale * action[:12] + (lift[:, None] * self._lift).ravel()
         targets = jnp.clip(self.robot.default_pose + offset, *self.robot.joint_limits.T)
         return state._replace(clock=clock, last_target=targets - self.robot.default_pose), targets

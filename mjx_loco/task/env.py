@@ -21,7 +21,7 @@ from mjx_loco.task import barriers, commands, curriculum, draw, metrics, privile
 from mjx_loco.task.commands import Command, Order
 from mjx_loco.task.controller import Controller, ControllerState, Sensors
 from mjx_loco.task.curriculum import Route, Student
-from mjx_loco.task.gait import GAITS, foot_phases, swing_lift
+from mjx_loco.task.gait import GAITS, foot_phases
 from mjx_loco.task.motion import Motion, measure
 
 
@@ -260,9 +260,8 @@ class Env:
         sensed = true._replace(joint_pos=true.joint_pos + episode.motors.offset).noisy(self.config.noise, noise_key)
         clean_frame = self.controller.frame(controller, true, command)
         controller, actor = self.controller.observe(controller, sensed, command)
-        swing = swing_lift(foot_phases(controller.clock, command.theta)) * command.moving
         known = privileged.privileged(
-            self.robot.size, motion, episode.material, episode.motors, episode.foot_force, episode.push, swing
+            self.robot.size, motion, episode.material, episode.motors, episode.foot_force, episode.push
         )
         critic = [jnp.stack(command), clean_frame, *known.values(), shared.mask[student.kind], 10 * safety[None]]
         observation = Observation(
@@ -282,20 +281,7 @@ def layout(config: ConfigDict, controller: Controller) -> Layout:
         hidden=mirror.join(privileged.MIRRORS[name] for name in config.network.estimates),
         action=controller.action_mirror,
         present=sum(map(len, present)),
-        reflex=np.concatenate([_reflex(config, controller, name) for name in config.network.estimates]),
     )
-
-
-def _reflex(config: ConfigDict, controller: Controller, estimate: str) -> np.ndarray:
-    """Raises a swinging foot by the riser that the estimator believes is ahead of it.
-
-    Supervised learning finds this reflex in far fewer samples than trial and error does.
-    """
-    gains = np.zeros((len(privileged.MIRRORS[estimate]), len(controller.action_mirror)), np.float32)
-    if estimate == "extra_lift":
-        metres = config.control.reflex * controller.robot.size.length / privileged.PER_METRE
-        gains[:, :12] = np.eye(4).repeat(3, axis=1) * controller.lift.ravel() * metres / config.control.action_scale
-    return gains
 
 
 def _progressed(progress: Progress, step: rewards.Step) -> Progress:

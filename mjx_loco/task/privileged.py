@@ -9,7 +9,6 @@ from mjx_loco.sim.robot import Size
 from mjx_loco.sim.scene import Material
 from mjx_loco.task.motion import SCAN_MIRROR, Motion
 
-PER_METRE = 10
 MIRRORS = {
     "velocity": mirror.VECTOR,
     "body_height": mirror.unchanged(1),
@@ -17,7 +16,6 @@ MIRRORS = {
     "foot_height": mirror.FEET,
     "foot_force": mirror.FEET,
     "rise_ahead": mirror.FEET,
-    "extra_lift": mirror.FEET,
     "height_scan": SCAN_MIRROR,
     "friction": mirror.unchanged(1),
     "softness": mirror.unchanged(1),
@@ -35,10 +33,9 @@ def privileged(
     motors: Motors,
     foot_force: jax.Array,
     push: jax.Array,
-    swing: jax.Array,
 ) -> dict[str, jax.Array]:
-    """Each entry of `MIRRORS`, scaled to about ±1. `swing` is each foot's λ."""
-    per_metre = PER_METRE / size.length
+    """Each entry of `MIRRORS`, scaled to about ±1."""
+    per_metre = 10 / size.length
     values = {
         "velocity": 2 * motion.velocity.array() / size.speed,
         "body_height": per_metre * motion.height - 3,
@@ -46,7 +43,6 @@ def privileged(
         "foot_height": per_metre * motion.foot_height,
         "foot_force": jnp.tanh(foot_force / (50 * size.mass)),
         "rise_ahead": per_metre * motion.rise_ahead,
-        "extra_lift": per_metre * jnp.minimum(2 * swing, 1) * jnp.maximum(motion.rise_ahead, 0),
         "height_scan": per_metre * motion.scan,
         "friction": material.friction,
         "softness": 100 * material.softness - 2,

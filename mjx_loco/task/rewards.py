@@ -120,7 +120,7 @@ def stall(s: Step) -> jax.Array:
     return jnp.minimum(shortfall**2, 1)
 
 
-@term(-4.0, rough=0.7)
+@term(-4.0)
 def swing_force(s: Step) -> jax.Array:
     return jnp.mean((1 - s.stance) * (1 - jnp.exp(-((s.readings.foot_force / s.robot.size.mass) ** 2) / 100)))
 
@@ -141,7 +141,7 @@ def body_height(s: Step) -> jax.Array:
     return (s.motion.height - s.command.body_height) ** 2
 
 
-@term(-5.0, rough=0.3)
+@term(-5.0, rough=0.15)
 def orientation(s: Step) -> jax.Array:
     """Tilt against the ground; on level ground, ‖g_xy‖²."""
     return s.motion.ground_normal.x**2 + s.motion.ground_normal.y**2
@@ -247,7 +247,7 @@ def smoothness_2(s: Step) -> jax.Array:
     return jnp.sum((s.targets[0] - 2 * s.targets[1] + s.targets[2]) ** 2)
 
 
-@term(-1e-3, rough=0.15, units=lambda size: size.torque * size.frequency)
+@term(-2e-3, rough=0.1, units=lambda size: size.torque * size.frequency)
 def joint_power(s: Step) -> jax.Array:
     return jnp.sum(jnp.abs(s.readings.power))
 
