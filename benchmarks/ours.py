@@ -16,6 +16,7 @@ from ml_collections import ConfigDict
 from timing import BEGAN, steps_per_second
 
 from mjx_loco import api
+from mjx_loco.learn.trainer import compiled
 from mjx_loco.run import checkpoints, training
 from mjx_loco.run.config import resolved
 from mjx_loco.run.metrics import Row
@@ -66,7 +67,7 @@ def env(config: ConfigDict, scratch: Path) -> dict[str, Any]:
     states, observations = jax.jit(jax.vmap(task.reset, (None, 0)))(shared, keys)
     shape = config.num_envs, len(task.layout.action)
     outcomes = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(step, (states,), np.zeros(shape))[2])
-    return {"steps_per_s": steps_per_second(step, (states, observations, outcomes), shape, 0.5)}
+    return {"steps_per_s": steps_per_second(step, (states, observations, outcomes), shape, compiled)}
 
 
 def heightfield(config: ConfigDict, scratch: Path) -> dict[str, Any]:
@@ -98,7 +99,7 @@ def heightfield(config: ConfigDict, scratch: Path) -> dict[str, Any]:
         return jax.lax.fori_loop(0, config.sim.substeps, substep, data)
 
     batch = jax.vmap(lambda _: start)(np.arange(config.num_envs))
-    return {"steps_per_s": steps_per_second(jax.vmap(step), batch, (config.num_envs, 12), 0.5)}
+    return {"steps_per_s": steps_per_second(jax.vmap(step), batch, (config.num_envs, 12), compiled)}
 
 
 def _climbs(run: Path) -> bool:

@@ -35,7 +35,7 @@ def environment() -> Any:
 def env(robots: int) -> dict[str, float]:
     task = environment()
     state = jax.jit(jax.vmap(task.reset))(jax.random.split(jax.random.key(1), robots))
-    return {"steps_per_s": steps_per_second(jax.vmap(task.step), state, (robots, task.action_size), 0.5)}
+    return {"steps_per_s": steps_per_second(jax.vmap(task.step), state, (robots, task.action_size))}
 
 
 def _replicated(tree: Any, devices: list[Any]) -> Any:

@@ -11,12 +11,12 @@ BEGAN = float(os.environ.get("BENCHMARK_BEGAN", time.time()))  # when speed.py l
 _CHUNK = 10
 
 
-def steps_per_second(step: Callable[[Any, jax.Array], Any], state: Any, shape: tuple[int, int], spread: float) -> float:
+def steps_per_second(step: Callable[[Any, jax.Array], Any], state: Any, shape: tuple[int, int], jit: Any = jax.jit) -> float:
     """`step` maps a batch of states and `shape` actions to the next states. Compilation is not timed."""
 
-    @jax.jit
+    @jit
     def advance(state: Any, seed: int) -> Any:
-        actions = spread * jax.random.normal(jax.random.key(seed), (_CHUNK, *shape))
+        actions = 0.5 * jax.random.normal(jax.random.key(seed), (_CHUNK, *shape))
         return jax.lax.scan(lambda state, action: (step(state, action), None), state, actions)[0]
 
     for seed in range(2):

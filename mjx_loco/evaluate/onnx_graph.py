@@ -56,6 +56,8 @@ class _Graph:
 
     def translate(self, equation: Any, xs: list[Value]) -> Sequence[Value]:
         kind, p = equation.primitive.name, equation.params
+        if not equation.outvars:
+            return []
         if inner := p.get("jaxpr") or p.get("call_jaxpr"):
             return self.run(inner.jaxpr, inner.consts, xs)
         shape, dtype = equation.outvars[0].aval.shape, equation.outvars[0].aval.dtype

@@ -1,5 +1,6 @@
 """One training iteration, compiled, with the robots sharded over every device."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +15,19 @@ from mjx_loco.learn import ppo, rollout
 from mjx_loco.learn.networks import Agent
 from mjx_loco.learn.normalizer import ROBOTS
 from mjx_loco.learn.rollout import Robots
+
+
+_GPU_OPTIONS: dict[str, Any] = {
+    # MJX multiplies hundreds of tiny matrices. Tuning a kernel for each takes minutes, and plain loops do as well.
+    "xla_gpu_enable_triton_gemm": False,
+    "xla_gpu_gemm_rewrite_size_threshold": 4000,
+    "xla_gpu_autotune_level": 0,
+}
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """`jax.jit` for a whole program."""
+    return jax.jit(function, compiler_options=_GPU_OPTIONS if jax.default_backend() == "gpu" else None, **options)
 
 
 class TrainState(NamedTuple):
@@ -33,9 +47,9 @@ class Trainer:
         update = partial(ppo.update, config.ppo, env.layout if config.network.symmetric else None)
         specs = (same, over_time, split, split)
         collect = partial(rollout.collect, env, config.ppo.rollout_steps)
-        self.start = jax.jit(self._start, out_shardings=self.shardings)
-        self.collect = collect if env.on_host else jax.jit(collect)
-        self.update = jax.jit(jax.shard_map(update, mesh=mesh, in_specs=specs, out_specs=same, check_vma=False))
+        self.start = compiled(self._start, out_shardings=self.shardings)
+        self.collect = collect if env.on_host else compiled(collect)
+        self.update = compiled(jax.shard_map(update, mesh=mesh, in_specs=specs, out_specs=same, check_vma=False))
         self._adapt = jax.jit(env.adapt)
 
     def _start(self, shared: Any, key: jax.Array) -> TrainState:

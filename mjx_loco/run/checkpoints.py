@@ -20,7 +20,7 @@ class Damaged(Exception):
 
 
 def _orbax() -> Any:
-    from orbax.checkpoint import v1  # slow to import, and a new run needs it only minutes in
+    from orbax.checkpoint.experimental import v1  # slow to import, and a new run needs it only minutes in
 
     return v1
 

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
+from mjx_loco.sim.robot import LEFT
 from mjx_loco.sim.spatial import Vec
 from mjx_loco.task import draw, gait
 
@@ -38,6 +39,13 @@ class Command(NamedTuple):
     def moving(self) -> jax.Array:
         """1, or 0 when told to stand still."""
         return jnp.where(self.vx**2 + self.vy**2 + self.yaw_rate**2 > _DEADBAND**2, 1.0, 0.0)
+
+
+def foot_places(command: Command, stance_x: Any, phase: jax.Array) -> Vec:
+    """Raibert's heuristic: each foot sweeps, about its place, the ground that the commands cover during a stance."""
+    place = Vec(stance_x, LEFT * command.stance_width / 2, 0.0)
+    sweep = (jnp.abs(1 - 2 * phase) - 0.5) * 0.5 / command.step_frequency * command.moving
+    return place + (command.velocity + Vec(0.0, 0.0, command.yaw_rate).cross(place)) * sweep
 
 
 MIRROR_SIGNS = Command(1, -1, -1, 1, 1, 1, 1, 1, 1, 1)  # each of the four gaits is its own mirror image

@@ -13,10 +13,12 @@ from ml_collections import ConfigDict
 from mjx_loco import mirror
 from mjx_loco.sim.actuator import CONTROL_DT
 from mjx_loco.sim.robot import Robot
+from mjx_loco.sim.spatial import Vec
 from mjx_loco.task import commands, draw, gait
 from mjx_loco.task.commands import Command
 
-_LIFT_LEAD = 0.03  # s; the PD loop and the latency make the foot lag its target
+_LEAD = 0.03  # s; the PD loop and the latency make the foot lag its target
+_LIFT = 1.3  # a foot reaches less than the height that it is sent to
 
 
 class Sensors(NamedTuple):
@@ -47,8 +49,8 @@ class Controller:
         self.command_mirror = mirror.signs(*commands.MIRROR_SIGNS)
         self.input_mirror = mirror.join([self.command_mirror, *[self.frame_mirror] * len(self.bins)])
         self.action_mirror = mirror.join([joints, mirror.unchanged(int(self.config.clock_range > 0))])
-        # The joint motion that raises each foot by a metre, to first order.
-        self._lift = np.linalg.solve(robot.standing_feet()[1], np.array([0, 0, 1], np.float32))
+        self._feet, jacobians = robot.standing_feet()
+        self._inverse_jacobians, self._height = np.linalg.inv(jacobians), config.commands.default.body_height
 
     def initial_state(self) -> ControllerState:
         return ControllerState(jnp.zeros(()), jnp.zeros(12), jnp.zeros((sum(self.bins) - 1, len(self.frame_mirror))))
@@ -80,9 +82,14 @@ class Controller:
         """Advances the clock, and returns absolute joint targets."""
         rate = command.step_frequency * (1 + self.clock_rate(action) if self.config.clock_range else 1)
         clock = gait.wrap(state.clock + rate * CONTROL_DT)
-        # A zero action already marches in the commanded gait, so learning starts from stepping.
-        swing = gait.swing_lift(gait.foot_phases(clock + rate * _LIFT_LEAD, command.theta))
-        lift = self.config.lift_prior * command.step_height * command.moving * swing
-        offset = self.config.action_scale * action[:12] + (lift[:, None] * self._lift).ravel()
+        offset = self.config.action_scale * action[:12] + self.config.prior * self._prior(clock + rate * _LEAD, command)
         targets = jnp.clip(self.robot.default_pose + offset, *self.robot.joint_limits.T)
         return state._replace(clock=clock, last_target=targets - self.robot.default_pose), targets
+
+    def _prior(self, clock: jax.Array, command: Command) -> jax.Array:
+        """Joint offsets that, to first order, step as commanded. A zero action then walks, and learning starts there."""
+        phase = gait.foot_phases(clock, command.theta)
+        lift = _LIFT * command.step_height * command.moving * gait.swing_lift(phase)
+        shift = commands.foot_places(command, self._feet[:, 0], phase) - Vec.of(self._feet).replace(z=0.0)
+        shift += Vec(0.0, 0.0, lift + self._height - command.body_height)
+        return (self._inverse_jacobians * shift.array()[:, None]).sum(-1).ravel()

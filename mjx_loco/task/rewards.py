@@ -17,7 +17,7 @@ from mjx_loco.sim.simulator import Readings
 from mjx_loco.sim.spatial import Vec
 from mjx_loco.sim.terrain import FLAT, KINDS
 from mjx_loco.task import gait
-from mjx_loco.task.commands import Command
+from mjx_loco.task.commands import Command, foot_places
 from mjx_loco.task.motion import Motion
 
 
@@ -169,11 +169,7 @@ def step_height(s: Step) -> jax.Array:
 
 @term(-10.0, rough=0.1, units=_area)
 def raibert(s: Step) -> jax.Array:
-    """Each foot sweeps, about its place, the ground that the commands cover during a stance."""
-    c = s.command
-    place = Vec(s.stance_x, LEFT * c.stance_width / 2, 0.0)
-    sweep = (jnp.abs(1 - 2 * s.phase) - 0.5) * 0.5 / c.step_frequency * c.moving
-    error = s.motion.foot_offset - place - (c.velocity + Vec(0.0, 0.0, c.yaw_rate).cross(place)) * sweep
+    error = s.motion.foot_offset - foot_places(s.command, s.stance_x, s.phase)
     return jnp.sum(error.x**2 + error.y**2)
 
 

@@ -18,7 +18,7 @@
     <default class="knee"><joint range="-2.818 -0.888" frictionloss="1" actuatorfrcrange="-35.55 35.55"/></default>
     <default class="hip"><geom type="cylinder" size="0.046 0.02" zaxis="0 1 0" rgba="0.3 0.31 0.34 1"/></default>
     <default class="thigh"><geom type="capsule" size="0.015" fromto="0 0 0 0 0 -0.213"/></default>
-    <default class="shin"><geom type="capsule" size="0.01" fromto="0 0 0 0 0 -0.213" rgba="0.2 0.2 0.22 1"/></default>
+    <default class="shin"><geom type="capsule" size="0.01" fromto="0 0 0 0 0 -0.19" rgba="0.2 0.2 0.22 1"/></default>
     <default class="foot"><geom size="0.023" pos="0 0 -0.213" rgba="0.08 0.08 0.08 1"/></default>
     <default class="trim">
       <geom contype="0" conaffinity="0"/>
