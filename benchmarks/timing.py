@@ -11,7 +11,9 @@ BEGAN = float(os.environ.get("BENCHMARK_BEGAN", time.time()))  # when speed.py l
 _CHUNK = 10
 
 
-def steps_per_second(step: Callable[[Any, jax.Array], Any], state: Any, shape: tuple[int, int], jit: Any = jax.jit) -> float:
+def steps_per_second(
+    step: Callable[[Any, jax.Array], Any], state: Any, shape: tuple[int, int], jit: Any = jax.jit
+) -> float:
     """`step` maps a batch of states and `shape` actions to the next states. Compilation is not timed."""
 
     @jit

@@ -1,4 +1,4 @@
-"""What notebooks and the commands call. docs/api.md describes it."""
+"""What notebooks and the commands call. docs/training.md describes it."""
 
 import json
 import time

@@ -31,7 +31,11 @@ class Fleet:
 def fleet(robot):
     """Noise-free robots on every level, told to stand."""
     quiet = {f"noise.{name}": 0 for name in ("gyro", "gravity", "joint_pos", "joint_vel")}
-    return Fleet(robot, **quiet, **{"terrain.start_level": 9, "commands.stand_share": 1, "randomization.push": 0})
+    return Fleet(
+        robot,
+        **quiet,
+        **{"terrain.start_level": 9, "control.prior": 0, "commands.stand_share": 1, "randomization.push": 0},
+    )
 
 
 @pytest.fixture(scope="module")

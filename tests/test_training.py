@@ -30,10 +30,10 @@ def logged_steps(run):
     return [row["steps"] for row in read_metrics(run.metrics)]
 
 
-def wait_for(condition):
+def wait_for(process, condition):
     deadline = time.time() + 300
     while not condition():
-        assert time.time() < deadline
+        assert process.poll() is None and time.time() < deadline
         time.sleep(0.02)
 
 
@@ -87,7 +87,7 @@ def test_weights_seed_and_budget_compile_nothing(original, tmp_path):
 
 
 def test_fine_tuning_starts_from_the_shipped_policy(tmp_path):
-    run, source = train(tmp_path / "run", 1, init_from="go1"), shipped("go1")
+    run, source = train(tmp_path / "run", 1, init_from="go1", **{"ppo.learning_rate": 1e-3}), shipped("go1")
     before, after = source.trained(*source.read()).agent, run.trained(*run.read()).agent
     assert after.actor_normalizer.updates == before.actor_normalizer.updates + 1
     for name in ("actor", "critic"):
@@ -98,7 +98,7 @@ def test_fine_tuning_starts_from_the_shipped_policy(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_a_checkpoint(run, number):
     process = script("train.py", *train_flags(run.path, total_steps="1e9"))
-    wait_for(lambda: len(logged_steps(run)) > 5)
+    wait_for(process, lambda: len(logged_steps(run)) > 5)
     process.send_signal(number)
     output = process.communicate(timeout=60)[0]
     assert process.returncode == 128 + number and "Traceback" not in output
@@ -107,7 +107,7 @@ def test_a_signal_saves_a_checkpoint(run, number):
 
 def test_metrics_have_no_gap_or_repeat_after_a_kill(run):
     process = script("train.py", *train_flags(run.path, total_steps="1e9", checkpoint_seconds=0.1))
-    wait_for(lambda: len(logged_steps(run)) > 40)
+    wait_for(process, lambda: len(logged_steps(run)) > 40)
     process.kill()
     process.communicate()
     total = len(logged_steps(run)) + 2
@@ -165,7 +165,7 @@ def test_a_folder_of_other_files_is_refused(tmp_path, capsys):
         ("--config.ppo.learning_rate=nan", "config.ppo.learning_rate must be a number"),
         ("--config.terrain.flat_share=1.5", "from 0 to 1"),
         ("--config.num_envs=100.5", "whole number"),
-        ("--config.num_envs=1001", "multiple of 8"),
+        ("--config.num_envs=1001", "multiple of 4"),
         ("--config.num_envs=4000000", "Lower config.num_envs"),
         ("--config.engine=warp", "one of auto, mjx, mujoco"),
         ("--config.commands.body_height=(0.4,0.2)", "(low, high)"),

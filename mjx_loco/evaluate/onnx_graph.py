@@ -37,9 +37,7 @@ class _Graph:
         return str(self.nodes[-1].output[0])
 
     def reshape(self, x: Value, shape: Sequence[Any]) -> str:
-        return self.node(
-            "Reshape", x, _ints([n if isinstance(n, int) else -1 for n in shape]), allowzero=int(0 in shape)
-        )
+        return self.node("Reshape", x, _ints([n if isinstance(n, int) else -1 for n in shape]))
 
     def cut(self, x: Value, axis: int, start: int, end: int) -> str:
         return self.node("Slice", x, _ints([start]), _ints([end]), _ints([axis]))
@@ -56,8 +54,8 @@ class _Graph:
 
     def translate(self, equation: Any, xs: list[Value]) -> Sequence[Value]:
         kind, p = equation.primitive.name, equation.params
-        if not equation.outvars:
-            return []
+        if all(0 in out.aval.shape for out in equation.outvars):
+            return [np.zeros(0)] * len(equation.outvars)  # only ever concatenated, which leaves them out
         if inner := p.get("jaxpr") or p.get("call_jaxpr"):
             return self.run(inner.jaxpr, inner.consts, xs)
         shape, dtype = equation.outvars[0].aval.shape, equation.outvars[0].aval.dtype
@@ -86,7 +84,9 @@ class _Graph:
             case "transpose":
                 return self.node("Transpose", x, perm=p["permutation"])
             case "concatenate":
-                return self.node("Concat", *xs, axis=p["dimension"])
+                return self.node(
+                    "Concat", *(x for x, s in zip(xs, shapes, strict=True) if 0 not in s), axis=p["dimension"]
+                )
             case "stack":
                 return self.node("Concat", *(self.node("Unsqueeze", x, _ints([p["axis"]])) for x in xs), axis=p["axis"])
             case "reduce_sum":

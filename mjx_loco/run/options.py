@@ -38,7 +38,7 @@ def _widths(default: Any, doc: str) -> Option:
 _SHARE, _POSITIVE = (0, 1), (0, 1e3)
 
 OPTIONS: dict[str, Option] = {
-    "total_steps": Option(ByDevice(30_000_000, 400_000_000), (1, 1e13), "Control steps to train for, over all robots"),
+    "total_steps": Option(ByDevice(20_000_000, 300_000_000), (1, 1e13), "Control steps to train for, over all robots"),
     "max_minutes": Option(0.0, (0, 1e6), "Stop this command after so many minutes; 0 for no limit"),
     "num_envs": Option(ByDevice(512, 4096), (1, 2**22), "Robots, over all devices"),
     "seed": Option(0, (0, 2**31 - 1), "Seed of the weights and of every random draw"),
@@ -61,7 +61,7 @@ OPTIONS: dict[str, Option] = {
     },
     "terrain.levels": Option(10, (1, 100), "Levels of difficulty"),
     "terrain.start_level": Option(2, (0, 99), "The highest level that robots start on"),
-    "terrain.demotion": Option(0.35, (0, 10), "Levels lost by a failure; a success gains one"),
+    "terrain.demotion": Option(0.25, (0, 10), "Levels lost by getting stuck or leaving the gait"),
     "terrain.max_step": Option(0.27, (0, 2), "m, the top level's stairs", "length"),
     "terrain.max_slope": Option(35.0, (0, 50), "Degrees, the top level's slopes"),
     "terrain.max_roughness": Option(0.08, (0, 1), "m, the top level's rough ground", "length"),
@@ -70,7 +70,7 @@ OPTIONS: dict[str, Option] = {
     "terrain.width": Option(64, (2, 4096), "Cells after which rough ground and blocks repeat"),
     "terrain.max_slant": Option(0.7, (0, 1.2), "rad, the largest angle at which terrain is crossed"),
     "terrain.max_lag": Option(2.0, _POSITIVE, "m behind the commanded distance at which a robot has failed", "length"),
-    "terrain.min_gait_match": Option(0.76, _SHARE, "Share of the footfalls that must follow the clock to earn a level"),
+    "terrain.min_gait_match": Option(0.78, _SHARE, "Share of the footfalls that must follow the clock to earn a level"),
     "commands.vx": Option(1.0, (0.01, 20), "m/s, ±, before the curriculum widens it", "speed"),
     "commands.vy": Option(0.6, (0, 20), "m/s, ±", "speed"),
     "commands.yaw_rate": Option(1.0, (0.01, 20), "rad/s, ±, before the curriculum widens it", "frequency"),
@@ -148,12 +148,16 @@ OPTIONS: dict[str, Option] = {
     "ppo.epochs": Option(2, (1, 100), "Passes over each rollout"),
     "ppo.minibatches": Option(ByDevice(4, 8), (1, 1024), "In each pass; it must divide the robots of each device"),
     "ppo.optimizer": Option("muon", ["muon", "adam"], "For the hidden layers' kernels; other weights always use Adam"),
-    "ppo.learning_rate": Option(3e-3, (1e-5, 0.1), "The critic's rate, and the most that the actor's may be"),
-    "ppo.target_kl": Option(0.025, (1e-5, 1), "The actor's rate adapts to hold this divergence per iteration"),
+    "ppo.learning_rate": Option(
+        ByDevice(3e-3, 1e-3), (1e-5, 0.1), "The critic's rate, and the most that the actor's may be"
+    ),
+    "ppo.target_kl": Option(
+        ByDevice(0.025, 0.02), (1e-5, 1), "The actor's rate adapts to hold this divergence per iteration"
+    ),
     "ppo.clip": Option(0.2, (0.001, 1), "Of the probability ratio"),
-    "ppo.entropy": Option(0.005, _SHARE, "Weight of the entropy bonus"),
-    "ppo.discount": Option(0.98, _SHARE, "γ"),
-    "ppo.trace": Option(0.92, _SHARE, "λ of the advantage estimate"),
+    "ppo.entropy": Option(ByDevice(0.005, 0.002), _SHARE, "Weight of the entropy bonus"),
+    "ppo.discount": Option(ByDevice(0.98, 0.99), _SHARE, "γ"),
+    "ppo.trace": Option(ByDevice(0.92, 0.95), _SHARE, "λ of the advantage estimate"),
     "ppo.reward_scale": Option(0.05, (1e-6, 1e3), "Keeps values near 1"),
     "ppo.estimator_weight": Option(2.0, _POSITIVE, "Of the estimator's loss"),
     "ppo.max_gradient_norm": Option(1.0, (1e-3, 1e3), "For the actor and the critic apart"),

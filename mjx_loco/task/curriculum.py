@@ -67,13 +67,16 @@ def draw_route(config: ConfigDict, key: jax.Array, student: Student) -> Route:
     return Route(tile, bearing, config.max_slant * u["slant"] ** 3 - bearing)
 
 
-def graded(config: ConfigDict, key: jax.Array, student: Student, passed: jax.Array, failed: jax.Array) -> Student:
-    """A level up, or part of one down, since robots learn fastest on terrain that they mostly fail.
+def graded(
+    config: ConfigDict, key: jax.Array, student: Student, passed: jax.Array, fell: jax.Array, failed: jax.Array
+) -> Student:
+    """A level up for a pass and one down for a fall, but only part of one for getting stuck or losing the gait.
 
-    A robot that passes the top level goes to a random one, so that none is forgotten.
+    Robots learn to climb fastest where they mostly get stuck. One that passes the top level goes to a random one, so
+    that none is forgotten.
     """
-    demotion = jnp.where(student.kind == terrain.FLAT, 2.0, config.demotion)  # a push that fells most teaches little
-    level = jnp.maximum(student.level + passed - demotion * failed, 0)
+    fall = jnp.where(student.kind == terrain.FLAT, 2.0, 1.0)  # a push that fells most robots teaches little
+    level = jnp.maximum(student.level + passed - fall * fell - config.demotion * failed, 0)
     again = jnp.floor(config.levels * jnp.sqrt(jax.random.uniform(key)))
     return student._replace(level=jnp.where(level > config.levels - 0.5, again, level))
 

@@ -170,8 +170,7 @@ class Env:
         tallies = metrics.tallies(
             step, terms, outcome, ending, student, episode.order.gait, settled, shared.speed_limits
         )
-        failed = (fell | timed_out) & ~passed
-        student = curriculum.graded(self.config.terrain, level_key, student, passed, failed)
+        student = curriculum.graded(self.config.terrain, level_key, student, passed, fell, timed_out & ~passed)
 
         due = progress.order_age > episode.order.duration
         episode = episode.replace(

@@ -130,13 +130,13 @@ def stance_velocity(s: Step) -> jax.Array:
     return jnp.mean(s.stance * (1 - jnp.exp(-s.foot_velocity.dot(s.foot_velocity) / s.robot.size.speed**2 / 10)))
 
 
-@term(-1.0)
+@term(-2.5)
 def missed_stance(s: Step) -> jax.Array:
     """Feet in the air when they should be down."""
     return jnp.mean(s.stance**2 * ~s.touching)
 
 
-@term(-80.0, rough=0.1, units=_area)
+@term(-160.0, rough=0.05, units=_area)
 def body_height(s: Step) -> jax.Array:
     return (s.motion.height - s.command.body_height) ** 2
 
@@ -161,7 +161,7 @@ def stumble(s: Step) -> jax.Array:
     return jnp.sum(s.lift * jnp.maximum(rise + jnp.minimum(rise, margin) - s.motion.foot_height, 0) * (rise > 0))
 
 
-@term(-150.0, rough=0.0, units=_area)
+@term(-350.0, rough=0.0, units=_area)
 def step_height(s: Step) -> jax.Array:
     """The clearance at mid-swing. A smooth swing that fits the triangle above peaks a fifth too low."""
     return jnp.sum(s.lift**8 * (s.command.step_height - s.motion.foot_height) ** 2)
@@ -173,13 +173,13 @@ def raibert(s: Step) -> jax.Array:
     return jnp.sum(error.x**2 + error.y**2)
 
 
-@term(-30.0, rough=0.1, units=_area)
+@term(-80.0, rough=0.04, units=_area)
 def stance_width(s: Step) -> jax.Array:
     """The error of the mean of the front and the rear pair's width."""
     return (jnp.sum(LEFT * s.motion.foot_offset.y) / 2 - s.command.stance_width) ** 2
 
 
-@term(-2.0, rough=0.5)
+@term(-2.0, rough=0.7)
 def collision(s: Step) -> jax.Array:
     return jnp.sum(s.readings.leg_contact)
 
@@ -243,7 +243,7 @@ def smoothness_2(s: Step) -> jax.Array:
     return jnp.sum((s.targets[0] - 2 * s.targets[1] + s.targets[2]) ** 2)
 
 
-@term(-2e-3, rough=0.1, units=lambda size: size.torque * size.frequency)
+@term(-3e-3, rough=0.08, units=lambda size: size.torque * size.frequency)
 def joint_power(s: Step) -> jax.Array:
     return jnp.sum(jnp.abs(s.readings.power))
 
@@ -253,12 +253,12 @@ def power_distribution(s: Step) -> jax.Array:
     return jnp.var(s.readings.power)
 
 
-@term(-6.0, rough=0.1)
+@term(-20.0, rough=0.03)
 def clock_change(s: Step) -> jax.Array:
     return s.clock_rate**2
 
 
-@term(-1.0)
+@term(-2.0)
 def fidget(s: Step) -> jax.Array:
     """Joint motion when told to stand, saturating so that a step to catch a push is still worth taking."""
     return (1 - s.command.moving) * jnp.tanh(jnp.mean(jnp.abs(s.joint_vel)) * s.robot.size.time / 4)
