@@ -37,7 +37,7 @@ def train(
     result = training.train(
         config, Path(workdir) if workdir else None, str(init_from or ""), on_metrics, began or time.time()
     )
-    if not result.signal and runtime.is_writer():
+    if not result.signal:
         learning_curves(result.workdir).savefig(result.workdir / "learning_curves.png")
         if config.final_scorecard:
             say(scorecard_table(scorecard(load_policy(result.workdir), result.workdir, quick=True)))

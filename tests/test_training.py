@@ -79,6 +79,13 @@ def test_a_run_resumes_on_the_other_engine(run):
     chex.assert_tree_all_finite(run.trained(*run.read()))
 
 
+def test_a_run_resumes_on_two_devices(run):
+    flags = train_flags(run.path, total_steps=6 * ITERATION)
+    assert "Device: 2 × cpu" in finished(script("train.py", *flags, env={"JAX_NUM_CPU_DEVICES": "2"}))
+    assert logged_steps(run)[-1] == 6 * ITERATION
+    chex.assert_tree_all_finite(run.trained(*run.read()))
+
+
 def test_weights_seed_and_budget_compile_nothing(original, tmp_path):
     misses = []
     jax.monitoring.register_event_listener(lambda event, **_: misses.append(event.endswith("cache_misses")))

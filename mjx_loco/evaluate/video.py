@@ -1,6 +1,7 @@
 """Videos of trials in the reference scene, with the command and a footfall diagram."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -137,14 +138,12 @@ def frames(policy: Policy, title: str, trial: Trial, record: Record) -> Iterator
 
 def write_video(path: Path, pictures: Iterator[np.ndarray]) -> None:
     draft = path.with_suffix(".part.mp4")
-    fps, codec = 1 / (STRIDE * CONTROL_DT), ["-preset", "veryfast", "-crf", "23"]
-    writer = imageio_ffmpeg.write_frames(
-        str(draft), (WIDTH, HEIGHT + PANEL), fps=fps, quality=None, output_params=codec
-    )
-    writer.send(None)
-    try:
-        for picture in pictures:
-            writer.send(picture)
-    finally:
-        writer.close()
+    source = f"-f rawvideo -pix_fmt rgb24 -s {WIDTH}x{HEIGHT + PANEL} -r {1 / (STRIDE * CONTROL_DT)} -i -"
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), *f"-y -v error {source} -preset veryfast -pix_fmt yuv420p".split()]
+    # imageio's own writer forks, which JAX warns can deadlock.
+    with subprocess.Popen([*command, draft.resolve()], stdin=subprocess.PIPE) as encoder:
+        assert encoder.stdin
+        encoder.stdin.writelines(picture.tobytes() for picture in pictures)
+    if encoder.returncode:
+        raise UserError(f"ffmpeg could not write {path}.")
     draft.replace(path)

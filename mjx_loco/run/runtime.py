@@ -47,8 +47,3 @@ def stop_requests() -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def is_writer() -> bool:
-    """Of several hosts, only the first writes to the run folder."""
-    return jax.process_index() == 0

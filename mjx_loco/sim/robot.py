@@ -147,6 +147,6 @@ class Robot:
 
 def read_robot(file: str) -> Robot:
     try:
-        return Robot.from_xml(Path(file).read_text(encoding="utf-8"))
+        return Robot.from_xml(Path(file).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, KeyError) as error:
         raise UserError(f"The robot file {file!r} cannot be used: {' '.join(str(error).split())}") from error

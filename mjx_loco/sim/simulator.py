@@ -60,8 +60,7 @@ class Simulator:
         parts, sharding = [], physics.qpos.sharding
         for start in self._starts:
             request, torque, bumps = self._request_all(setting, physics, start)
-            reply = self.engine.on_host(jax.tree.map(_local_rows, request))
-            reply = jax.tree.map(lambda x: jax.make_array_from_process_local_data(sharding, x), reply)
+            reply = jax.device_put(self.engine.on_host(request), sharding)
             parts.append((physics, torque, bumps, reply))
             physics = reply[0]
         return physics, self._read_all(parts)
@@ -88,8 +87,3 @@ def _read(substep: tuple[Physics, jax.Array, scene.Bumps, Reply]) -> Readings:
 
 def _mean(readings: Readings) -> Readings:
     return jax.tree.map(lambda x: sum(x) / len(x), readings)
-
-
-def _local_rows(x: jax.Array) -> np.ndarray:
-    """The rows of a sharded array that this process holds."""
-    return np.asarray(x) if x.is_fully_addressable else np.concatenate([s.data for s in x.addressable_shards])

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,7 +16,7 @@ from mjx_loco.sim.engines import MujocoEngine, Physics
 from mjx_loco.sim.robot import Robot
 from mjx_loco.sim.scene import Material
 from mjx_loco.sim.simulator import Readings, Setting, Simulator
-from mjx_loco.sim.spatial import Vec, select
+from mjx_loco.sim.spatial import Quat, Vec, select
 from mjx_loco.sim.terrain import APRON, FLAT, Terrain
 from mjx_loco.task import barriers, commands, curriculum, draw, metrics, privileged, randomization, rewards
 from mjx_loco.task.commands import Command, Order
@@ -128,6 +129,7 @@ class Env:
         )
 
     def _begin(self, state: State, action: jax.Array) -> Begun:
+        chex.assert_shape(action, (len(self.controller.action_mirror),))
         episode = self._pushed(state.episode, state.student, jax.random.fold_in(state.key, 4))
         controller, target = self.controller.act(state.controller._replace(history=jnp.zeros(0)), action, state.command)
         episode = episode.replace(targets=jnp.concatenate([target[None], episode.targets[:2]]))
@@ -219,8 +221,7 @@ class Env:
             student.kind == FLAT, jnp.minimum((student.level + 1) / self.config.terrain.levels, 1) ** 2, 0.1
         )
         kick = Vec(now * config.push * hardest * jnp.sqrt(u["size"]), 0.0, 0.0).turned(u["angle"])
-        orientation = episode.physics.qpos[3:7]
-        yaw = 2 * jnp.arctan2(orientation[3], orientation[0])
+        yaw = Quat.of(episode.physics.qpos[3:]).yaw()
         return episode.replace(
             physics=episode.physics._replace(qvel=episode.physics.qvel + jnp.pad(kick.turned(yaw).array(), (0, 15))),
             progress=episode.progress._replace(push_age=episode.progress.push_age * ~now),
