@@ -13,6 +13,8 @@ def ship(run: RunFolder, target: RunFolder) -> None:
     target.path.mkdir(parents=True)
     target.write(config, robot)
     checkpoints.save(target.checkpoints, steps, {"policy": trained}, {})
+    for marker in target.checkpoints.glob("*/commit_success.txt"):
+        marker.write_text("")  # Orbax notes the absolute path there
 
 
 if __name__ == "__main__":
