@@ -45,7 +45,11 @@ if __name__ == "__main__":
     print(f"| Of {flags.trials * len(policy.gaits)} trials, finished in the gait | Up | Down |\n| --- | --- | --- |")
     for variant in VARIANTS:
         # The same keys give every variant the same seeds.
-        cells = {(k, str(g)): partial(probe, policy, g, k, flags.height, variant) for k in kinds for g in policy.gaits}
-        card = scorecard.score(policy, cells, flags.trials, seed=0)
+        card = scorecard.score(
+            policy,
+            {(k, str(g)): partial(probe, policy, g, k, flags.height, variant) for k in kinds for g in policy.gaits},
+            flags.trials,
+            seed=0,
+        )
         shares = (np.mean([cell["in_gait"]["share"] for cell in card[kind].values()]) for kind in kinds)
         print(f"| {variant} | {' | '.join(f'{share:.0%}' for share in shares)} |", flush=True)

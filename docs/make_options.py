@@ -9,7 +9,7 @@ PAGE = Path(__file__).with_name("options.md")
 INTRO = """# Options
 
 Set an option in a config file, as `--config.NAME=VALUE`, or in `api.load_config`'s overrides. Write tuples as
-`--config.commands.body_height=0.25,0.32`. Defaults marked † are a Go1's, and scale with the robot's leg length and mass.
+`--config.commands.body_height=0.25,0.32`. Defaults marked † are a Go1's, and scale with leg length and mass.
 
 | Option | Default | Allowed | Meaning |
 | --- | --- | --- | --- |

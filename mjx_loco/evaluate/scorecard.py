@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import Any
 
@@ -79,7 +79,7 @@ def summed_up(verdicts: list[Verdict]) -> dict[str, Any]:
     return summary
 
 
-def score(policy: Policy, chosen: Mapping[Key, Cell], trials: int, seed: int) -> dict[str, Any]:
+def score(policy: Policy, chosen: dict[Key, Cell], trials: int, seed: int) -> dict[str, Any]:
     """The summary of each cell, nested by its key. A trial is the same whichever others run beside it."""
     planned = [
         (key, cell(np.random.default_rng([seed, zlib.crc32("/".join(key).encode()), number])))

@@ -16,7 +16,6 @@ from mjx_loco.learn.networks import Agent
 from mjx_loco.learn.normalizer import ROBOTS
 from mjx_loco.learn.rollout import Robots
 
-
 _GPU_OPTIONS: dict[str, Any] = {
     # MJX multiplies hundreds of tiny matrices. Tuning a kernel for each takes minutes, and plain loops do as well.
     "xla_gpu_enable_triton_gemm": False,

@@ -87,7 +87,7 @@ class Controller:
         return state._replace(clock=clock, last_target=targets - self.robot.default_pose), targets
 
     def _prior(self, clock: jax.Array, command: Command) -> jax.Array:
-        """Joint offsets that, to first order, step as commanded. A zero action then walks, and learning starts there."""
+        """Joint offsets that, to first order, step as commanded. Learning starts from this motion."""
         phase = gait.foot_phases(clock, command.theta)
         lift = _LIFT * command.step_height * command.moving * gait.swing_lift(phase)
         shift = commands.foot_places(command, self._feet[:, 0], phase) - Vec.of(self._feet).replace(z=0.0)
