@@ -105,8 +105,8 @@ def _resumed(config: ConfigDict, robot: Robot, folder: RunFolder) -> ConfigDict:
 
 
 def _initialised(config: ConfigDict, robot: Robot, init_from: str) -> tuple[ConfigDict, Trained]:
-    path = Path(init_from)
-    folder = RunFolder(path) if (path / "config.json").exists() or path.name != init_from else shipped(init_from)
+    given = RunFolder(Path(init_from))
+    folder = given if given.started or given.path.name != init_from else shipped(init_from)
     old = folder.read()[0]
     config = _settled(config, robot, old, _POLICY_SHAPE)
     if changed := difference(old, config, _POLICY_SHAPE):

@@ -21,7 +21,6 @@ from mjx_loco.sim.robot import FRONT, LEFT, LEGS, Robot
 from mjx_loco.sim.spatial import Quat, T, Vec
 from mjx_loco.sim.terrain import Terrain, Tile
 
-PAIRS = 9
 _GROUND_RADIUS = 1.0
 _TRUNK = 1  # body index
 
