@@ -20,7 +20,8 @@ from mjx_loco.task.commands import steer
 def crossed(policy: Policy, engine: str, height: float, trials: int) -> np.ndarray:
     """(2, trials), up and then down: across in a trot, in twice the nominal time, the trunk never touching."""
     robot, sim, count, rng = policy.robot, policy.config.sim, 2 * trials, np.random.default_rng(0)
-    step = jax.jit(jax.vmap(Simulator(robot, Terrain(2), engine, sim.substeps, sim.iterations).step))
+    simulator = Simulator(robot, Terrain(2), engine, sim.substeps, sim.iterations)
+    step, past = jax.jit(jax.vmap(simulator.step)), jax.device_put(np.tile(simulator.drive.at_rest, (count, 1, 1, 1)))
     one, kinds = np.ones(count), [list(KINDS).index(kind) for kind in ("stairs_up", "stairs_down")]
     tile = Tile(*jax.device_put((np.repeat(kinds, trials), rng.uniform(*probes.TREADS, count), height * one, 0 * one)))
     material = Material(
@@ -45,7 +46,7 @@ def crossed(policy: Policy, engine: str, height: float, trials: int) -> np.ndarr
             state=state,
         )
         targets = np.concatenate([target[:, None], targets[:, :2]], axis=1)
-        physics, readings = step(Setting(tile, material, motors, jax.device_put(targets)), physics)
+        physics, readings, past = step(Setting(tile, material, motors, jax.device_put(targets)), physics, past)
         history.append((qpos[:, 0], readings.trunk_contact, readings.foot_force > 5 * robot.size.mass))
     x, touched, down = (np.stack(column, axis=1) for column in zip(*history, strict=True))
     starts, ends = (x > first[:, None]).argmax(1), (x > finish[:, None]).argmax(1)

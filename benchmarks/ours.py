@@ -16,17 +16,18 @@ from ml_collections import ConfigDict
 from timing import BEGAN, steps_per_second
 
 from mjx_loco import api
+from mjx_loco.importer.reader import read_robot
 from mjx_loco.learn.trainer import compiled
 from mjx_loco.run import checkpoints, training
 from mjx_loco.run.config import resolved
 from mjx_loco.run.metrics import Row
 from mjx_loco.sim import actuator
-from mjx_loco.sim.robot import Robot, read_robot
+from mjx_loco.sim.robot import Robot
 from mjx_loco.task.env import Env
 
 
 def _settled(config: ConfigDict) -> tuple[ConfigDict, Robot]:
-    robot = read_robot(config.robot.file)
+    robot = read_robot(config.robot)
     return resolved(config, robot, jax.default_backend(), jax.device_count()), robot
 
 

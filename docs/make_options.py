@@ -9,7 +9,8 @@ PAGE = Path(__file__).with_name("options.md")
 INTRO = """# Options
 
 Set an option in a config file, as `--config.NAME=VALUE`, or in `api.load_config`'s overrides. Write tuples as
-`--config.commands.body_height=0.25,0.32`. Defaults marked † are a Go1's, and scale with leg length and mass.
+`--config.commands.body_height=0.25,0.32`. Defaults marked † are a Go1's.
+They scale with leg length, track, mass and torque.
 
 | Option | Default | Allowed | Meaning |
 | --- | --- | --- | --- |
@@ -29,6 +30,8 @@ def row(name: str, option: Option) -> str:
     default, allowed = option.default, option.allowed
     if isinstance(default, ByDevice):
         default = f"{default.cpu} on a CPU, else {default.accelerator}"
+    if option.inferred:
+        default = "from the file"
     limits = ", ".join(allowed) if isinstance(allowed, list) else "{:g} to {:g}".format(*allowed) if allowed else ""
     return f"| `{name}` | {default}{' †' if option.scale else ''} | {limits} | {option.doc} |\n"
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from mjx_loco.evaluate.policy import Policy
+    from mjx_loco.motors.fit import Fit
 
 
 def load_config(source: str = "configs/go1.py", overrides: Mapping[str, Any] | None = None) -> ConfigDict:
@@ -121,3 +122,18 @@ def export(policy: "Policy", path: str | Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     folder.write_whole(path, policy.model)
     return path
+
+
+def fit_actuator(log: str | Path, out: str | Path) -> "Fit":
+    """Fits an actuator net to a CSV log, and writes it with a plot of its error on the end of the log."""
+    from mjx_loco.motors import fit
+    from mjx_loco.motors.log import read_log
+
+    out = Path(out)
+    if out.suffix != ".npz":
+        raise UserError(f"The net's name must end in .npz, not {out.name!r}.")
+    result = fit.fitted(read_log(Path(log)))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    folder.write_whole(out, result.npz())
+    result.figure().savefig(out.with_suffix(".png"))
+    return result

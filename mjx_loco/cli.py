@@ -1,4 +1,4 @@
-"""The two commands."""
+"""The commands."""
 
 import argparse
 import sys
@@ -51,6 +51,8 @@ def _evaluate(arguments: Sequence[str]) -> int:
         "--workdir", "--policy", help="a run folder or an exported file (default: the newest run, else go1)"
     )
     source.add_argument("--robot", help="a robot whose shipped policy to use")
+    parser.add_argument("--model", help="a URDF or MJCF to try the policy on, in place of the robot it was trained on")
+    parser.add_argument("--actuator", help="an actuator net's .npz, or pd, to try the policy on")
     parser.add_argument("--out", help="where to write (default: eval/ in the run folder, else eval_out/)")
     parser.add_argument("--gait", help="render only trot, pace, bound or hop")
     parser.add_argument("--terrain", help="render only flat, stairs[_up|_down], slope[_up|_down] or rough")
@@ -69,7 +71,7 @@ def _evaluate(arguments: Sequence[str]) -> int:
     from mjx_loco import api
     from mjx_loco.run.config import BUNDLED
 
-    policy = api.load_policy(flags.workdir, flags.robot)
+    policy = api.load_policy(flags.workdir, flags.robot).on(flags.model, flags.actuator)
     print(f"Policy: {policy.source}", file=sys.stderr)
     own_run = policy.source.is_dir() and not policy.source.resolve().is_relative_to(BUNDLED / "robots")
     out = Path(flags.out or (policy.source / "eval" if own_run else "eval_out"))
@@ -81,6 +83,24 @@ def _evaluate(arguments: Sequence[str]) -> int:
     elif flags.export is None:
         api.videos(policy, out, flags.gait, flags.terrain)
     return 0
+
+
+def _fit_actuator(arguments: Sequence[str]) -> int:
+    parser = _Parser(description="Fits an actuator net to the log of one joint.", allow_abbrev=False)
+    parser.add_argument(
+        "log", help="a CSV file with the columns time, target, position, velocity and torque, in SI units"
+    )
+    parser.add_argument("--out", default="actuator.npz", help="the net; its plot goes beside it (default: %(default)s)")
+    flags = parser.parse_args(arguments)
+    from mjx_loco import api
+
+    print(api.fit_actuator(flags.log, flags.out).summary())
+    print(f"Wrote {flags.out} and {Path(flags.out).with_suffix('.png')}")
+    return 0
+
+
+def fit_actuator(arguments: Sequence[str] | None = None) -> int:
+    return _guarded(_fit_actuator, arguments)
 
 
 def train(arguments: Sequence[str] | None = None) -> int:

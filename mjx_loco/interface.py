@@ -25,8 +25,8 @@ class Tally(NamedTuple):
 class Outcome(struct.PyTreeNode):
     """The result of one step.
 
-    After a fall, the step returns the next episode's first observation. After a time-out it returns the true last
-    one, for the bootstrap; the following step only resets, and is not `valid`. So no step observes twice.
+    An episode's last step returns its true last observation, for the bootstrap. The following step only resets, and is
+    not `valid`, so no step observes twice. A robot whose physics has diverged is reset at once.
     """
 
     reward: jax.Array  # ()
@@ -42,7 +42,13 @@ class Layout(NamedTuple):
     critic: Mirror
     hidden: Mirror
     action: Mirror
-    present: int  # the leading entries of `actor` that describe this instant
+    frame: Mirror
+    frames: int  # `actor` is the command and then so many frames, newest first; `critic` begins with the same two
+
+    @property
+    def present(self) -> int:
+        """The leading entries of `actor` that describe this instant."""
+        return len(self.actor) - (self.frames - 1) * len(self.frame)
 
 
 Metrics = dict[str, Tally]

@@ -7,9 +7,9 @@ import hypothesis
 import pytest
 
 from mjx_loco import api
+from mjx_loco.importer.reader import read_robot
 from mjx_loco.run import runtime
 from mjx_loco.run.config import resolved
-from mjx_loco.sim.robot import read_robot
 
 ROOT = Path(__file__).parents[1]
 # Every test that trains uses these sizes, so that they share their compiled programs.
@@ -23,7 +23,7 @@ runtime.use_compilation_cache()
 
 def make_config(**overrides):
     config = api.load_config("configs/go1.py", overrides)
-    return resolved(config, read_robot(config.robot.file), "cpu", 1)
+    return resolved(config, read_robot(config.robot), "cpu", 1)
 
 
 def train_flags(workdir, **overrides):
@@ -54,7 +54,7 @@ def config():
 
 @pytest.fixture(scope="session")
 def robot():
-    return read_robot(api.load_config().robot.file)
+    return read_robot(api.load_config().robot)
 
 
 @pytest.fixture(scope="session")

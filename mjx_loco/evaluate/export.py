@@ -15,13 +15,16 @@ from mjx_loco.evaluate.onnx_graph import to_onnx
 from mjx_loco.run.folder import Trained, config_json
 from mjx_loco.sim.actuator import CONTROL_DT
 from mjx_loco.sim.robot import Robot
-from mjx_loco.task.commands import Command, command_ranges, default_command
-from mjx_loco.task.controller import Controller, Sensors
+from mjx_loco.task.commands import command_ranges, default_command
+from mjx_loco.task.controller import SENSORS, Controller, Sensors
 from mjx_loco.task.gait import GAITS
 
 
 def description(config: ConfigDict, robot: Robot, trained: Trained) -> dict[str, Any]:
     """All that a program needs to drive a robot with the policy."""
+
+    ranges = command_ranges(config.commands, trained.speed_limits.max(axis=0))
+    default = default_command(config.commands)
 
     def listed(array: Any) -> Any:
         return np.round(np.asarray(array, float), 6).tolist()
@@ -32,10 +35,10 @@ def description(config: ConfigDict, robot: Robot, trained: Trained) -> dict[str,
         "kp": robot.kp,
         "kd": robot.kd,
         "control_dt": CONTROL_DT,
-        "command_names": Command._fields,
-        "command_default": listed(default_command(config.commands)),
-        "command_ranges": listed(command_ranges(config.commands, trained.speed_limits.max(axis=0))),
-        "gaits": GAITS,
+        "command_names": list(ranges),
+        "command_default": listed([np.clip(getattr(default, name), *ends) for name, ends in ranges.items()]),
+        "command_ranges": listed(list(ranges.values())),
+        "gaits": GAITS if "gait" in config.commands.given else {},
         "joint_limits": listed(robot.joint_limits),
         "torque_limits": listed(robot.torque_limits),
         "latency_range": config.randomization.latency,
@@ -51,13 +54,15 @@ def control_step(config: ConfigDict, robot: Robot, trained: Trained) -> tuple[Ca
     def step(*inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
         *sensors, wanted, packed = inputs
         state, memory = unravel(packed)
-        command = Command(*jnp.clip(wanted, low, high))
+        given = dict(zip(controller.told, jnp.clip(wanted, low, high), strict=True))
+        command = default_command(config.commands)._replace(**given)
         state, observation = controller.observe(state, Sensors(*sensors), command)
         action, memory = agent.decide(memory, observation, jnp.zeros((), bool))
         state, targets = controller.act(state, action, command)
         return targets, ravel_pytree((state, memory))[0]
 
-    return step, {"gyro": 3, "gravity": 3, "joint_pos": 12, "joint_vel": 12, "command": len(low), "state": zeros.size}
+    contact = {"foot_contact": 4} if "foot_contact" in config.control.frame else {}
+    return step, SENSORS | contact | {"command": len(low), "state": zeros.size}
 
 
 def export_model(config: ConfigDict, robot: Robot, trained: Trained) -> bytes:

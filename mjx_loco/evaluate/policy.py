@@ -1,5 +1,7 @@
 """A policy to evaluate. A run is exported first, so every score and video is of the file that a robot would run."""
 
+import copy
+import dataclasses
 import json
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,10 @@ import onnxruntime
 
 from mjx_loco.errors import UserError
 from mjx_loco.evaluate.export import export_model
+from mjx_loco.importer.reader import read_robot
+from mjx_loco.run.config import default_config, overridden
 from mjx_loco.run.folder import RunFolder, restored
+from mjx_loco.sim.actuator_net import ActuatorNet
 
 
 class Policy:
@@ -29,7 +34,10 @@ class Policy:
             raise UserError(
                 f"{source} is not a whole mjx_loco export: {' '.join(repr(error).split())[:150]}"
             ) from error
-        self.state_size: int = self._session.get_inputs()[-1].shape[1]
+        if self.config.robot.score_on == "pd":
+            self.robot = dataclasses.replace(self.robot, net=None)
+        self.input_sizes: dict[str, int] = {x.name: x.shape[1] for x in self._session.get_inputs()}
+        self.state_size = self.input_sizes["state"]
 
     @staticmethod
     def load(source: Path) -> "Policy":
@@ -41,6 +49,23 @@ class Policy:
         folder = RunFolder(source)
         config, robot = folder.read()
         return Policy(export_model(config, robot, folder.trained(config, robot)), source)
+
+    def on(self, model: str | Path | None = None, actuator: str | Path | None = None) -> "Policy":
+        """The same policy, to be tried on another file's robot or on other motors: an actuator net's file, or "pd"."""
+        policy, own = copy.copy(self), self.robot
+        if model:
+            kept = {"file": model, "kp": own.kp, "kd": own.kd, "default_pose": own.default_pose.tolist()}
+            policy.robot = read_robot(
+                overridden(default_config(), {f"robot.{name}": x for name, x in kept.items()}).robot
+            )
+            if np.abs(policy.robot.axes - own.axes).max() > 0.1:
+                raise UserError(
+                    f"The joints in {model} turn about other axes than those that the policy was trained on."
+                )
+        if actuator:
+            net = None if actuator == "pd" else ActuatorNet.load(Path(actuator))
+            policy.robot = dataclasses.replace(policy.robot, net=net)
+        return policy
 
     @property
     def gaits(self) -> list[str | None]:
@@ -56,6 +81,8 @@ class Policy:
         return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
     def __call__(self, **inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Joint targets and the next state, for a batch."""
-        targets, state = self._session.run(None, {name: np.asarray(x, np.float32) for name, x in inputs.items()})
+        """Joint targets and the next state, for a batch. Sensors that the policy does not read are ignored."""
+        targets, state = self._session.run(
+            None, {name: np.asarray(inputs[name], np.float32) for name in self.input_sizes}
+        )
         return targets, state

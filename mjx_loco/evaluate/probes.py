@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from mjx_loco.evaluate import footfalls
 from mjx_loco.evaluate.courses import Course
@@ -97,6 +98,7 @@ def _measured(policy: Policy, name: str, record: Record) -> float:
         "vy": record.velocity[:, 1],
         "yaw_rate": record.gyro[:, 2],
         "body_height": record.qpos[:, 2],
+        "body_pitch": Rotation.from_quat(record.qpos[:, 3:7], scalar_first=True).as_euler("ZYX")[:, 1],
         "stance_width": np.einsum("tfi,ti,f->t", record.feet[..., :2], sideways, LEFT / 2),
     }
     return float(series[name].mean())

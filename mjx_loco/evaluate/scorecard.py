@@ -13,7 +13,7 @@ from mjx_loco.evaluate.policy import Policy
 from mjx_loco.evaluate.probes import Probe, Verdict
 from mjx_loco.evaluate.trials import run_trials
 from mjx_loco.run.console import progress
-from mjx_loco.task.commands import STYLE
+from mjx_loco.task.commands import command_ranges
 from mjx_loco.task.gait import GAITS
 
 STAIRS_CM = (8, 12, 15, 20, 25, 30)
@@ -41,11 +41,9 @@ def _plan(policy: Policy, gait: str | None) -> Iterator[tuple[tuple[Any, ...], C
         for size in sizes:
             yield (kind, size), probes.crossing, {"kind": kind, "size": size * unit}
     commands = policy.config.commands
-    ranges = {name: (-commands[name], commands[name]) for name in ("vx", "vy", "yaw_rate")}
-    for name, ends in (ranges | {name: commands[name] for name in STYLE}).items():
-        if name in policy.description["command_names"]:
-            for end in ends:
-                yield ("tracking", name, end), probes.tracking, {"name": name, "value": end}
+    for name, ends in command_ranges(commands, (commands.vx, commands.yaw_rate)).items():
+        for end in () if name.startswith("theta") else ends:
+            yield ("tracking", name, end), probes.tracking, {"name": name, "value": end}
     yield ("economy",), probes.economy, {}
     yield ("top_speed",), probes.sprint, {}
     for before in policy.gaits:

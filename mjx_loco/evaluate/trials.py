@@ -15,13 +15,12 @@ from mjx_loco.evaluate.courses import TIMESTEP, Course, reference_scene
 from mjx_loco.evaluate.policy import Policy
 from mjx_loco.run.options import OPTIONS
 from mjx_loco.sim import actuator
-from mjx_loco.sim.actuator import CONTROL_DT, Motors
-from mjx_loco.sim.robot import GRAVITY, Robot
+from mjx_loco.sim.actuator import CONTROL_DT, Drive, Motors
+from mjx_loco.sim.robot import Robot
 from mjx_loco.task.commands import steer
-from mjx_loco.task.controller import Sensors
+from mjx_loco.task.controller import SENSORS
 
 _AT_ONCE = 400
-_FOOTFALL = 0.04  # the share of the robot's weight that a foot must bear; brushing a riser is no footfall
 
 
 @dataclass(frozen=True)
@@ -118,6 +117,9 @@ class Rig:
         ]
         self._noise = [np.random.default_rng(trial.conditions.seed) for trial in trials]
         self._targets = np.tile(robot.default_pose, (3, count, 1))
+        self._drive = Drive(robot, TIMESTEP)
+        self._motor_past = np.tile(self._drive.at_rest, (count, 1, 1, 1))
+        self._footfalls = np.zeros((count, 4), bool)
         self._state = np.zeros((count, policy.state_size), np.float32)
 
     def orientation(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -128,13 +130,14 @@ class Rig:
     def step(self, ids: np.ndarray, command: np.ndarray) -> Record:
         """Advances some of the robots by a control step. The record has a row for each of them."""
         robot = self.policy.robot
-        true = Sensors(self.qvel[ids, 3:6], -self.orientation(ids)[0][:, 2], self.qpos[ids, 7:], self.qvel[ids, 6:])  # type: ignore[arg-type]
+        true = self.qvel[ids, 3:6], -self.orientation(ids)[0][:, 2], self.qpos[ids, 7:], self.qvel[ids, 6:]
         noise = np.split(np.array([self._noise[i].random(30) for i in ids]) * 2 - 1, [3, 6, 18], axis=1)
         sensed = {
-            name: x + OPTIONS[f"noise.{name}"].default * n
-            for (name, x), n in zip(true._asdict().items(), noise, strict=True)
+            name: x + OPTIONS[f"noise.{name}"].default * n for name, x, n in zip(SENSORS, true, noise, strict=True)
         }
-        target, self._state[ids] = self.policy(**sensed, command=command, state=self._state[ids])
+        target, self._state[ids] = self.policy(
+            **sensed, foot_contact=self._footfalls[ids], command=command, state=self._state[ids]
+        )
         targets = self._targets[:, ids] = np.concatenate([target[None], self._targets[:2, ids]])
 
         motors = Motors(self._strength[ids], 1.0, 1.0, 1.0, 0.0, self._latency[ids])
@@ -142,12 +145,16 @@ class Rig:
         for start in np.arange(round(CONTROL_DT / TIMESTEP)) * TIMESTEP:
             speeds.append(self.qvel[ids, 6:])
             delayed = actuator.delayed_target(targets, motors.latency, start, TIMESTEP)
-            torques.append(actuator.motor_torque(robot, motors, delayed, self.qpos[ids, 7:], speeds[-1]))
+            torque, self._motor_past[ids] = self._drive(
+                motors, delayed, self.qpos[ids, 7:], speeds[-1], self._motor_past[ids]
+            )
+            torques.append(torque)
             self._force[ids, 6:] = torques[-1]
             self.batch.step(ids)
             readings.append(self._sensed[ids])
         sensed_mean = np.mean(readings, axis=0)
         feet, trunk, everything = sensed_mean[:, :16].reshape(-1, 4, 4), sensed_mean[:, 16], sensed_mean[:, 17]
+        self._footfalls[ids] = -feet[..., 3] > robot.footfall_force  # the sensor gives the force on the ground
         matrix, heading = self.orientation(ids)
         return Record(
             qpos=self.qpos[ids],
@@ -155,7 +162,7 @@ class Rig:
             gyro=self.qvel[ids, 3:6],
             heading=heading,
             feet=readings[-1][:, 18:].reshape(-1, 4, 3),
-            footfalls=-feet[..., 3] > _FOOTFALL * robot.mass * GRAVITY,  # the sensor gives the force on the ground
+            footfalls=self._footfalls[ids],
             command=command,
             targets=target,
             clock=self._state[ids, 0],
@@ -170,12 +177,13 @@ def _run_together(policy: Policy, trials: list[Trial]) -> list[Record]:
     rig, names = Rig(policy, trials), policy.description["command_names"]
     lengths, finish = np.array([len(t.commands) for t in trials]), np.array([t.finish for t in trials])
     wanted = np.array([np.nan if t.heading is None else t.heading for t in trials])
-    pushes, yaw_rate = np.array([t.push for t in trials]), names.index("yaw_rate")
+    pushes, travel = np.array([t.push for t in trials]), np.isin(names, ("vx", "vy"))
     ids, columns = np.arange(len(trials)), list[np.ndarray]()
     for step in range(lengths.max()):
         command = np.array([trials[i].commands[step] for i in ids])
-        steered = np.isfinite(wanted[ids]) & command[:, [names.index("vx"), names.index("vy")]].any(axis=1)
-        command[steered, yaw_rate] = steer(rig.orientation(ids)[1], wanted[ids])[steered]
+        if "yaw_rate" in names:
+            steered = np.isfinite(wanted[ids]) & command[:, travel].any(axis=1)
+            command[steered, names.index("yaw_rate")] = steer(rig.orientation(ids)[1], wanted[ids])[steered]
         rig.qvel[:, :2] += pushes[:, 1:] * (pushes[:, :1] == step)
         row = rig.step(ids, command)
         columns = columns or [np.zeros((len(trials), lengths.max(), *x.shape[1:]), x.dtype) for x in row]

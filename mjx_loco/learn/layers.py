@@ -55,6 +55,20 @@ class MLP(nnx.Module):
         return x
 
 
+class Convolution(MLP):
+    """Along the last axis but one, without padding. The kernel's length is a multiple of the stride."""
+
+    def __init__(self, width: int, kernel: int, stride: int, activation: str, symmetric: bool, rngs: nnx.Rngs) -> None:
+        super().__init__(mirror.join([units(width)] * kernel), (width,), activation, symmetric, rngs)
+        self.stride, self.span = stride, kernel // stride
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        count = x.shape[-2] // self.stride
+        blocks = x[..., : count * self.stride, :].reshape(*x.shape[:-2], count, -1)
+        windows = [blocks[..., i : count - self.span + 1 + i, :] for i in range(self.span)]
+        return super().__call__(jnp.concatenate(windows, axis=-1))
+
+
 class GRU(nnx.Module):
     def __init__(self, inputs: Mirror, width: int, symmetric: bool, rngs: nnx.Rngs) -> None:
         self.outputs = units(width)

@@ -10,6 +10,7 @@ from flax import struct
 from ml_collections import ConfigDict
 
 from mjx_loco.interface import Layout, Observation, Outcome
+from mjx_loco.learn.estimators import Lesson
 from mjx_loco.learn.networks import Actor, Agent, Critic
 from mjx_loco.learn.normalizer import ROBOTS
 from mjx_loco.learn.rollout import Experience
@@ -37,6 +38,7 @@ class Batch(NamedTuple):
     valid: jax.Array
     advantage: jax.Array
     target: jax.Array
+    following: jax.Array  # the next noise-free frame
     memory: jax.Array  # (1, robots, M) before the first step
 
 
@@ -78,19 +80,19 @@ def _log_density(action: jax.Array, mean: jax.Array, log_std: jax.Array) -> jax.
 
 
 def _loss(
-    config: ConfigDict, old_log_std: jax.Array, networks: tuple[Actor, Critic], batch: Batch
+    config: ConfigDict, old_log_std: jax.Array, networks: tuple[Actor, Critic], batch: Batch, lesson: Lesson
 ) -> tuple[jax.Array, dict[str, jax.Array]]:
     actor, critic = networks
     observation, log_std = batch.observation, actor.spread()
-    decision = actor(batch.memory[0], observation.actor, observation.first)
-    change = _log_density(batch.action, decision.mean, log_std) - _log_density(batch.action, batch.mean, old_log_std)
+    mean, belief = actor(batch.memory[0], observation.actor, observation.first, lesson)
+    change = _log_density(batch.action, mean, log_std) - _log_density(batch.action, batch.mean, old_log_std)
     ratio = jnp.exp(jnp.minimum(change, 5))
     gain = jnp.minimum(ratio * batch.advantage, jnp.clip(ratio, 1 - config.clip, 1 + config.clip) * batch.advantage)
-    spread = (jnp.exp(2 * old_log_std) + (batch.mean - decision.mean) ** 2) * jnp.exp(-2 * log_std)
+    spread = (jnp.exp(2 * old_log_std) + (batch.mean - mean) ** 2) * jnp.exp(-2 * log_std)
     per_sample = {
         "policy_loss": -gain,
         "value_loss": (critic(observation.critic) - batch.target) ** 2,
-        "estimator_loss": jnp.mean((decision.estimate - observation.hidden) ** 2, axis=-1),
+        "estimator_loss": belief.loss,
         "kl": jnp.sum(log_std - old_log_std + (spread - 1) / 2, axis=-1),
     }
     stats = {name: jnp.mean(value * batch.valid) for name, value in per_sample.items()}
@@ -98,65 +100,88 @@ def _loss(
     return loss - config.entropy * log_std.sum(), stats
 
 
+def _rates(config: ConfigDict, learner: Learner, trusted: jax.Array) -> tuple[Any, Any]:
+    """The rate of each weight of the actor and of the critic."""
+    actor, critic = learner.agent.actor, learner.agent.critic
+
+    def rate(path: Any, _: jax.Array) -> jax.Array:
+        if not actor.estimator.phased:
+            return learner.learning_rate
+        adapts = "adapter" in jax.tree_util.keystr(path)
+        return trusted * config.learning_rate if adapts else ~trusted * learner.learning_rate
+
+    return jax.tree.map_with_path(rate, actor), jax.tree.map(lambda _: config.learning_rate, critic)
+
+
 def _descend(
-    config: ConfigDict, old_log_std: jax.Array, learner: Learner, batch: Batch
+    config: ConfigDict, old_log_std: jax.Array, learner: Learner, batch: Batch, lesson: Lesson
 ) -> tuple[Learner, dict[str, jax.Array]]:
     networks = learner.agent.actor, learner.agent.critic
     gradients, stats = jax.lax.pmean(
-        jax.grad(partial(_loss, config, old_log_std), has_aux=True)(networks, batch), ROBOTS
+        jax.grad(partial(_loss, config, old_log_std), has_aux=True)(networks, batch, lesson), ROBOTS
     )
     stepped, states = [], []
-    rates = learner.learning_rate, config.learning_rate
+    rates = _rates(config, learner, lesson.trusted)
     for network, gradient, state, rate in zip(networks, gradients, learner.optimizer, rates, strict=True):
         weights, structure = jax.tree.flatten(network)
         directions, state = _optimizer(config).update(jax.tree.leaves(gradient), state)
-        stepped.append(jax.tree.unflatten(structure, [w - rate * d for w, d in zip(weights, directions, strict=True)]))
+        steps = zip(weights, jax.tree.leaves(rate), directions, strict=True)
+        stepped.append(jax.tree.unflatten(structure, [w - r * d for w, r, d in steps]))
         states.append(state)
     agent = learner.agent.replace(actor=stepped[0], critic=stepped[1])
     return learner.replace(agent=agent, optimizer=tuple(states)), stats
 
 
-def _batch(config: ConfigDict, agent: Agent, experience: Experience, memory: jax.Array, last: Observation) -> Batch:
-    observation = experience.observation
-    values = jnp.concatenate([agent.critic(observation.critic), agent.critic(agent.normalized(last).critic)[None]])
+def _batch(
+    config: ConfigDict, layout: Layout, agent: Agent, experience: Experience, memory: jax.Array, last: Observation
+) -> Batch:
+    observation, last = experience.observation, agent.normalized(last)
+    values = jnp.concatenate([agent.critic(observation.critic), agent.critic(last.critic)[None]])
+    frame = slice(layout.present - len(layout.frame), layout.present)
+    following = jnp.concatenate([observation.critic[1:, :, frame], last.critic[None, :, frame]])
     outcome = experience.outcome.replace(reward=experience.outcome.reward * config.reward_scale)
     advantage = advantages(outcome, values, config.discount, config.trace)
     mean, square = jax.lax.pmean((advantage.mean(), (advantage**2).mean()), ROBOTS)
     standard = (advantage - mean) * jax.lax.rsqrt(jnp.maximum(square - mean**2, 0) + 1e-12)
+    target = advantage + values[:-1]
     return Batch(
-        observation, experience.mean, experience.action, outcome.valid, standard, advantage + values[:-1], memory[None]
+        observation, experience.mean, experience.action, outcome.valid, standard, target, following, memory[None]
     )
 
 
 def update(
     config: ConfigDict,
-    symmetry: Layout | None,
+    layout: Layout,
     learner: Learner,
     experience: Experience,
     memory: jax.Array,
     last: Observation,
+    trusted: jax.Array,
 ) -> tuple[Learner, dict[str, jax.Array]]:
     """Learns from one rollout, which began with `memory` and ended at `last`.
 
     A minibatch holds whole trajectories, so that a recurrent actor is trained through time.
     """
     agent = learner.agent
-    batch, old_log_std = _batch(config, agent, experience, memory, last), agent.actor.spread()
-    key, shuffle_key = jax.random.split(learner.key)
+    batch, old_log_std = _batch(config, layout, agent, experience, memory, last), agent.actor.spread()
+    key, shuffle_key, lesson_key = jax.random.split(learner.key, 3)
     robots = jnp.tile(jnp.arange(len(memory)), (config.epochs, 1))
     order = jax.random.permutation(shuffle_key, robots, axis=1, independent=True)
 
     def minibatch(learner: Learner, chosen: jax.Array) -> tuple[Learner, dict[str, jax.Array]]:
         rows = jax.tree.map(lambda x: jnp.take(x, chosen, axis=1, mode="clip"), batch)
-        return _descend(config, old_log_std, learner, rows)
+        noise_key = jax.random.fold_in(lesson_key, chosen[0])
+        lesson = Lesson(rows.observation.hidden, trusted, rows.following, noise_key)
+        return _descend(config, old_log_std, learner, rows, lesson)
 
     learner, stats = jax.lax.scan(minibatch, learner, order.reshape(config.epochs * config.minibatches, -1))
     stats = {name: values[-config.minibatches :].mean() for name, values in stats.items()}
     factor = jnp.clip(jnp.sqrt(config.target_kl / stats["kl"]), 0.67, 1.2)
     rate = jnp.clip(learner.learning_rate * factor, 1e-5, config.learning_rate)
+    symmetric = agent.actor.head.symmetric
     agent = learner.agent.replace(
-        actor_normalizer=agent.actor_normalizer.updated(last.actor, symmetry and symmetry.actor),
-        critic_normalizer=agent.critic_normalizer.updated(last.critic, symmetry and symmetry.critic),
+        actor_normalizer=agent.actor_normalizer.updated(last.actor, layout.actor if symmetric else None),
+        critic_normalizer=agent.critic_normalizer.updated(last.critic, layout.critic if symmetric else None),
     )
     # The window grows with the run, so that a young policy is not held back by its past.
     blend = 1 / jnp.minimum(1 + agent.actor_normalizer.updates / 50, config.average_over)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from mjx_loco.interface import Environment, Metrics, Observation, Outcome
+from mjx_loco.learn.estimators import Lesson
 from mjx_loco.learn.networks import Agent
 
 
@@ -17,6 +18,7 @@ class Robots(NamedTuple):
     observation: Observation
     memory: jax.Array
     key: jax.Array
+    returns: jax.Array  # (2,) the reward of this episode so far, and of the last one
 
 
 class Experience(NamedTuple):
@@ -31,21 +33,22 @@ class Experience(NamedTuple):
 def start(env: Environment, shared: Any, memory_size: int, keys: jax.Array) -> Robots:
     def one(key: jax.Array) -> Robots:
         reset_key, key = jax.random.split(key)
-        return Robots(*env.reset(shared, reset_key), jnp.zeros(memory_size), key)
+        return Robots(*env.reset(shared, reset_key), jnp.zeros(memory_size), key, jnp.zeros(2))
 
     return jax.vmap(one)(keys)
 
 
 @jax.jit
 def _explore(
-    agent: Agent, observation: Observation, memory: jax.Array, keys: jax.Array
+    agent: Agent, observation: Observation, memory: jax.Array, keys: jax.Array, trusted: jax.Array
 ) -> tuple[Observation, jax.Array, jax.Array, jax.Array, jax.Array]:
     observation = agent.normalized(observation)
-    decision = agent.actor(memory, observation.actor[None], observation.first[None])
+    lesson = Lesson(observation.hidden[None], trusted, jnp.zeros(()), keys[0])  # the last two only enter the loss
+    (mean,), belief = agent.actor(memory, observation.actor[None], observation.first[None], lesson)
     keys, noise_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
-    mean, std = decision.mean[0], jnp.exp(agent.actor.spread())
+    std = jnp.exp(agent.actor.spread())
     action = mean + std * jax.vmap(lambda key: jax.random.normal(key, std.shape))(noise_keys)
-    return observation, mean, action, decision.memory, keys
+    return observation, mean, action, belief.memory, keys
 
 
 @jax.jit
@@ -54,8 +57,12 @@ def _stack(rows: list[Any]) -> Any:
 
 
 @jax.jit
-def _total(metrics: Metrics) -> Metrics:
-    return jax.tree.map(lambda x: x.sum((0, 1)), metrics)
+def _summed(returns: jax.Array, outcomes: Outcome, metrics: Metrics) -> tuple[jax.Array, Metrics]:
+    def add(returns: jax.Array, outcome: Outcome) -> tuple[jax.Array, None]:
+        earned, ended = returns[:, 0] + outcome.reward, outcome.terminated | outcome.truncated
+        return jnp.stack([earned * ~ended, jnp.where(ended, earned, returns[:, 1])], axis=1), None
+
+    return jax.lax.scan(add, returns, outcomes)[0], jax.tree.map(lambda x: x.sum((0, 1)), metrics)
 
 
 def _host_scan(step: Callable[..., Any], carry: Any, length: int) -> Any:
@@ -67,13 +74,17 @@ def _host_scan(step: Callable[..., Any], carry: Any, length: int) -> Any:
 
 
 def collect(
-    env: Environment, steps: int, agent: Agent, shared: Any, robots: Robots
+    env: Environment, steps: int, agent: Agent, shared: Any, robots: Robots, trusted: jax.Array
 ) -> tuple[Robots, Experience, Metrics]:
     def step(robots: Robots, _: None) -> tuple[Robots, tuple[Experience, Metrics]]:
-        seen, mean, action, memory, key = _explore(agent, robots.observation, robots.memory, robots.key)
+        seen, mean, action, memory, key = _explore(agent, robots.observation, robots.memory, robots.key, trusted)
         state, observation, outcome, metrics = env.step_all(shared, robots.state, action)
-        return Robots(state, observation, memory, key), (Experience(seen, mean, action, outcome), metrics)
+        return Robots(state, observation, memory, key, robots.returns), (
+            Experience(seen, mean, action, outcome),
+            metrics,
+        )
 
     scan: Callable[..., Any] = _host_scan if env.on_host else jax.lax.scan
     robots, (experience, metrics) = scan(step, robots, length=steps)
-    return robots, experience, _total(metrics)
+    returns, metrics = _summed(robots.returns, experience.outcome, metrics)
+    return robots._replace(returns=returns), experience, metrics

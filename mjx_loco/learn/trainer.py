@@ -12,6 +12,7 @@ from ml_collections import ConfigDict
 
 from mjx_loco.interface import Environment, Metrics
 from mjx_loco.learn import ppo, rollout
+from mjx_loco.learn.estimators import ESTIMATORS
 from mjx_loco.learn.networks import Agent
 from mjx_loco.learn.normalizer import ROBOTS
 from mjx_loco.learn.rollout import Robots
@@ -43,13 +44,14 @@ class Trainer:
         mesh = Mesh(np.array(jax.devices()), (ROBOTS,))
         same, split, over_time = P(), P(ROBOTS), P(None, ROBOTS)
         self.shardings = TrainState(NamedSharding(mesh, same), NamedSharding(mesh, same), NamedSharding(mesh, split))  # type: ignore[arg-type]
-        update = partial(ppo.update, config.ppo, env.layout if config.network.symmetric else None)
-        specs = (same, over_time, split, split)
+        update = partial(ppo.update, config.ppo, env.layout)
+        specs = (same, over_time, split, split, same)
         collect = partial(rollout.collect, env, config.ppo.rollout_steps)
         self.start = compiled(self._start, out_shardings=self.shardings)
         self.collect = collect if env.on_host else compiled(collect)
         self.update = compiled(jax.shard_map(update, mesh=mesh, in_specs=specs, out_specs=same, check_vma=False))
         self._adapt = jax.jit(env.adapt)
+        self._trust = jax.jit(self._draw_trust)
 
     def _start(self, shared: Any, key: jax.Array) -> TrainState:
         agent_key, learner_key, robots_key = jax.random.split(key, 3)
@@ -62,7 +64,14 @@ class Trainer:
         """On the devices, with types that are the same for a new state and a loaded one."""
         return jax.device_put(jax.device_get(state), self.shardings)
 
-    def iterate(self, state: TrainState) -> tuple[TrainState, Metrics, dict[str, jax.Array]]:
-        robots, experience, metrics = self.collect(state.learner.agent, state.shared, state.robots)
-        learner, stats = self.update(state.learner, experience, state.robots.memory, robots.observation)
-        return TrainState(learner, self._adapt(state.shared, metrics), robots), metrics, stats
+    def _draw_trust(self, key: jax.Array, returns: jax.Array, progress: jax.Array) -> tuple[jax.Array, jax.Array]:
+        config = self.config.estimator
+        chance = ESTIMATORS[config.kind].trust(config, progress, returns[:, 1])
+        return chance, jax.random.bernoulli(jax.random.fold_in(key, 3), chance)
+
+    def iterate(self, state: TrainState, progress: float) -> tuple[TrainState, Metrics, dict[str, jax.Array]]:
+        """`progress` is the share of the budget that will be spent after this iteration."""
+        chance, trusted = self._trust(state.learner.key, state.robots.returns, np.float32(progress))
+        robots, experience, metrics = self.collect(state.learner.agent, state.shared, state.robots, trusted)
+        learner, stats = self.update(state.learner, experience, state.robots.memory, robots.observation, trusted)
+        return TrainState(learner, self._adapt(state.shared, metrics), robots), metrics, stats | {"trust": chance}

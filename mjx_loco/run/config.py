@@ -11,7 +11,10 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from mjx_loco.errors import UserError
+from mjx_loco.learn.estimators import RMA
+from mjx_loco.run.methods import METHODS
 from mjx_loco.run.options import OPTIONS, ByDevice, Option
+from mjx_loco.sim.actuator import CONTROL_DT
 from mjx_loco.sim.robot import Robot
 from mjx_loco.task.commands import STYLE
 
@@ -32,9 +35,12 @@ def flat(config: ConfigDict) -> dict[str, Any]:
     return {name: config[name] for name in OPTIONS}
 
 
-def default_config() -> ConfigDict:
-    """The main method. Options that follow from the robot or the device are None until resolved."""
-    return nested({name: None if option.automatic else option.default for name, option in OPTIONS.items()})
+def default_config(method: str = "") -> ConfigDict:
+    """The main method, or one of `METHODS`. What follows from the robot or the device is None until resolved."""
+    if method and method not in METHODS:
+        raise UserError(f"There is no method {method!r}. Choose from: {', '.join(METHODS)}.")
+    defaults = {name: None if option.automatic else option.default for name, option in OPTIONS.items()}
+    return nested(defaults | METHODS.get(method, {}))
 
 
 def load_config(source: str) -> ConfigDict:
@@ -46,6 +52,8 @@ def load_config(source: str) -> ConfigDict:
         raise UserError(f"The config file {file} does not exist.")
     try:
         config = runpy.run_path(str(path))["get_config"](*([variant] if marker else []))
+    except UserError:
+        raise
     except Exception as error:
         raise UserError(
             f"The config {source} failed: {type(error).__name__}: {' '.join(str(error).split())}"
@@ -71,7 +79,7 @@ def resolved(config: ConfigDict, robot: Robot, platform: str, devices: int) -> C
     """Fills in what follows from the robot's size and the device, and checks the options against each other."""
     values = flat(config)
     for name, option in OPTIONS.items():
-        if values[name] is not None:
+        if values[name] is not None or option.inferred:
             continue
         if isinstance(option.default, ByDevice):
             values[name] = option.default.cpu if platform == "cpu" else option.default.accelerator
@@ -90,10 +98,12 @@ def _parsed(option: Option, text: str) -> Any:
         return text
     if isinstance(option.default, bool):
         return {"true": True, "false": False}.get(text.lower(), text)
+    if isinstance(option.default, tuple) and isinstance(option.default[0], str):
+        return tuple(name.strip(" '\"") for name in text.strip("()[], ").split(","))
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
-        return tuple(text.split(",")) if isinstance(option.allowed, list) else text
+        return text
 
 
 def _checked(name: str, option: Option, value: Any) -> Any:
@@ -124,6 +134,8 @@ def _checked(name: str, option: Option, value: Any) -> Any:
     items = tuple(one(item, type(default[0])) for item in (value if isinstance(value, tuple | list) else [value]))
     if option.shape == "range" and (len(items) != 2 or items[0] > items[1]):
         raise refuse("a pair (low, high)")
+    if option.shape == "joints" and len(items) not in (1, 3, 12):
+        raise refuse("one number, three for each leg's joints, or twelve")
     if not items or (option.shape == "xyz" and len(items) != 3):
         raise refuse("three numbers" if option.shape == "xyz" else "at least one value")
     return items
@@ -132,6 +144,7 @@ def _checked(name: str, option: Option, value: Any) -> Any:
 def _check_together(config: ConfigDict, robot: Robot, devices: int) -> None:
     commands, terrain, group = config.commands, config.terrain, config.ppo.minibatches * devices
     shin = float((robot.foot_offsets[0] ** 2).sum() ** 0.5)
+    timestep, signs = CONTROL_DT / config.sim.substeps, robot.joint_mirror.sign
     rules = {
         f"config.num_envs must be a multiple of {group} (config.ppo.minibatches × devices)": config.num_envs % group
         == 0,
@@ -140,10 +153,26 @@ def _check_together(config: ConfigDict, robot: Robot, devices: int) -> None:
         >= commands.yaw_rate,
         "config.terrain.start_level must be below config.terrain.levels": terrain.start_level < terrain.levels,
         "One of config.terrain.share.* must be above zero": sum(terrain.share.values()) > 0,
-        f"config.terrain.tread must be at least the shin's length, {shin:.3f} m": terrain.tread[0] >= shin,
+        f"config.terrain.tread must be at least 80% of the shin's length, {0.8 * shin:.3f} m": terrain.tread[0]
+        >= 0.8 * shin,
+        "kp and kd would shake the joints at this timestep. Raise config.sim.substeps or config.robot.armature": (
+            (robot.kp * timestep + 2 * robot.kd) * timestep < 3.5 * robot.joint_inertia.min()
+        ),
+        "config.robot.mirror_signs must be 1 or -1, and the same for a left joint as for its right one": all(
+            signs[index] * sign == 1 for index, sign in zip(robot.joint_mirror.index, signs, strict=True)
+        ),
         "config.control.history_bins must start with 1, the present frame": config.control.history_bins[0] == 1,
         f"config.randomization.payload must leave some of the trunk's {robot.trunk_mass:.1f} kg": (
             config.randomization.payload[0] > -robot.trunk_mass
+        ),
+        "config.commands.given must include vx": "vx" in commands.given,
+        "config.commands.least_speed must be below config.commands.vx": commands.least_speed < commands.vx,
+        "Without gait in config.commands.given, config.control.prior and config.control.clock_range must be 0": (
+            "gait" in commands.given or not (config.control.prior or config.control.clock_range)
+        ),
+        f"The rma estimator needs config.actor=history and at least {RMA.LEAST_FRAMES} config.control.history_bins": (
+            config.estimator.kind != "rma"
+            or (config.actor == "history" and len(config.control.history_bins) >= RMA.LEAST_FRAMES)
         ),
     }
     for name in STYLE:

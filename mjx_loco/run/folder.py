@@ -21,9 +21,11 @@ from mjx_loco.sim.robot import Robot
 from mjx_loco.task.controller import Controller
 from mjx_loco.task.env import layout
 from mjx_loco.task.gait import GAITS
+from mjx_loco.task.rewards import TERMS
 
 RUNS = Path("runs")
-FREE_ON_RESUME = ("total_steps", "max_minutes", "engine", "checkpoint_seconds", "final_scorecard", "robot.file")
+PATHS = ("robot.file", "robot.actuator")  # what they hold is saved in robot.xml, and they mean nothing elsewhere
+FREE_ON_RESUME = ("total_steps", "max_minutes", "engine", "checkpoint_seconds", "final_scorecard", *PATHS)
 
 
 class Trained(NamedTuple):
@@ -86,7 +88,7 @@ class RunFolder:
 
 
 def config_json(config: ConfigDict) -> str:
-    options = flat(config) | {"robot.file": ""}  # the robot is saved beside this, and its path means nothing elsewhere
+    options = flat(config) | dict.fromkeys(PATHS, "")
     return json.dumps({"format": checkpoints.FORMAT, "options": options}, indent=1) + "\n"
 
 
@@ -95,7 +97,8 @@ def restored(saved_config: str, xml: str) -> tuple[ConfigDict, Robot]:
     document = json.loads(saved_config)
     checkpoints.check_format(document["format"])
     robot = Robot.from_xml(xml)
-    return resolved(overridden(default_config(), document["options"]), robot, "cpu", 1), robot
+    later_terms = {f"rewards.weight.{name}": 0 for name in TERMS}  # one that it does not list had no part in it
+    return resolved(overridden(default_config(), later_terms | document["options"]), robot, "cpu", 1), robot
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

@@ -18,8 +18,8 @@ Row = dict[str, float]
 def summary(metrics: Metrics, stats: dict[str, Any], speed_limits: Any) -> Row:
     """An iteration's means by name. One with no samples is left out."""
     row = {f"ppo/{name}": value for name, value in stats.items()}
-    for group, tally in metrics.items():
-        row |= {f"{group}/{label}": total / n for label, total, n in zip(LABELS[group], *tally, strict=True) if n}
+    for group, labels in LABELS.items():
+        row |= {f"{group}/{label}": total / n for label, total, n in zip(labels, *metrics[group], strict=True) if n}
     row |= {f"speed_limit/{gait}": vx for gait, (vx, _) in zip(GAITS, speed_limits, strict=True)}
     return {name: float(f"{value:.5g}") for name, value in row.items() if math.isfinite(value)}
 

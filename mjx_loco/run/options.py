@@ -2,11 +2,14 @@
 
 from typing import Any, NamedTuple
 
+from mjx_loco.importer.skeleton import AXES
+from mjx_loco.importer.stance import KNEES
+from mjx_loco.learn.estimators import ESTIMATORS
 from mjx_loco.learn.layers import ACTIVATIONS
 from mjx_loco.sim.actuator import MAX_LATENCY
 from mjx_loco.sim.engines import ENGINES
 from mjx_loco.sim.terrain import KINDS
-from mjx_loco.task import barriers, privileged, rewards
+from mjx_loco.task import barriers, commands, controller, privileged, rewards, speeds
 
 
 class Option(NamedTuple):
@@ -14,12 +17,13 @@ class Option(NamedTuple):
     allowed: Any  # (low, high) for each number, a list of choices, or None
     doc: str
     scale: str = ""  # the attribute of `Size` that multiplies the default, which is a Go1's
-    shape: str = ""  # for tuples: "range", "xyz", "widths", or "" for any length
+    shape: str = ""  # for tuples: "range", "xyz", "widths", "joints" (1, 3 or 12 values), or "" for any length
+    inferred: bool = False  # None until set, since the robot's file decides; `default` only gives the type
 
     @property
     def automatic(self) -> bool:
         """Whether the value stays None until the robot and the device are known."""
-        return bool(self.scale) or isinstance(self.default, ByDevice)
+        return bool(self.scale) or self.inferred or isinstance(self.default, ByDevice)
 
 
 class ByDevice(NamedTuple):
@@ -35,6 +39,10 @@ def _widths(default: Any, doc: str) -> Option:
     return Option(default, (2, 4096), doc, shape="widths")
 
 
+def _inferred(example: Any, allowed: Any, doc: str, shape: str = "") -> Option:
+    return Option(example, allowed, doc, shape=shape, inferred=True)
+
+
 _SHARE, _POSITIVE = (0, 1), (0, 1e3)
 
 OPTIONS: dict[str, Option] = {
@@ -47,12 +55,34 @@ OPTIONS: dict[str, Option] = {
     "checkpoint_seconds": Option(120.0, (0, 1e6), "Time between checkpoints"),
     "final_scorecard": Option(True, None, "End with the quick scorecard"),
     "episode_seconds": Option(15.0, (0.1, 600), "The longest episode"),
-    "robot.file": Option("", None, "The robot's model"),
+    "robot.file": Option("", None, "The robot's URDF or MJCF"),
+    "robot.actuator": Option("", None, "An actuator net's .npz, to use in place of PD"),
+    "robot.score_on": Option("trained", ["trained", "pd"], "The motors of scores and videos"),
+    "robot.forward": Option("+x", list(AXES), "The axis of the file's root link that points forward"),
+    "robot.up": Option("+z", list(AXES), "The one that points up"),
+    "robot.joints": _inferred(("",), None, "The 12 leg joints' names, leg by leg"),
+    "robot.knees": _inferred(("",), list(KNEES), "Where the front and the rear knees point"),
+    "robot.default_pose": _inferred((0.0,), (-7, 7), "rad, standing", "joints"),
+    "robot.mirror_signs": _inferred(
+        (0.0,), (-1, 1), "1 where a joint turns as its mirror image does, else -1", "joints"
+    ),
+    "robot.kp": _inferred(0.0, (1e-3, 1e5), "N·m/rad"),
+    "robot.kd": _inferred(0.0, (0, 1e4), "N·m·s/rad"),
+    "robot.torque_limits": _inferred((0.0,), (1e-3, 1e5), "N·m, peak", "joints"),
+    "robot.speed_limits": _inferred((0.0,), (0.1, 1e3), "rad/s", "joints"),
+    "robot.armature": _inferred((0.0,), (0, 100), "kg·m², the rotor's inertia at the joint", "joints"),
+    "robot.joint_friction": _inferred((0.0,), _POSITIVE, "N·m, dry", "joints"),
+    "robot.calf_length": _inferred(0.0, (0.01, 5), "m from the knee to the foot's centre"),
+    "robot.foot_radius": _inferred(0.0, (1e-3, 1), "m"),
+    "robot.shin_radius": _inferred(0.0, (1e-3, 1), "m"),
+    "robot.thigh_radius": _inferred(0.0, (1e-3, 1), "m; also the knee's"),
+    "robot.trunk_size": _inferred((0.0,), (1e-3, 5), "m, the half sizes of the trunk's box", "xyz"),
     "sim.substeps": Option(2, (1, 20), "Physics steps in each 20 ms control step"),
     "sim.iterations": Option(4, (1, 100), "Newton iterations of the constraint solver"),
     "control.action_scale": Option(0.5, (0.01, 2), "rad per unit of action"),
     "control.prior": Option(1.0, (0, 2), "Weight of the open-loop stepping motion to which actions are added"),
     "control.clock_range": Option(0.4, (0, 0.9), "The share by which the policy may speed or slow its clock"),
+    "control.frame": Option(controller.FRAME_PARTS[:6], list(controller.FRAME_PARTS), "What each frame holds"),
     "control.history_bins": Option((1, 1, 2, 4, 8, 14), (1, 100), "Frames averaged into each input, newest first"),
     "terrain.flat_share": Option(0.3, _SHARE, "Share of the robots on flat ground"),
     **{
@@ -62,19 +92,25 @@ OPTIONS: dict[str, Option] = {
     "terrain.levels": Option(10, (1, 100), "Levels of difficulty"),
     "terrain.start_level": Option(2, (0, 99), "The highest level that robots start on"),
     "terrain.demotion": Option(0.25, (0, 10), "Levels lost by getting stuck or leaving the gait"),
-    "terrain.max_step": Option(0.27, (0, 2), "m, the top level's stairs", "length"),
+    "terrain.max_step": Option(0.27, (0, 2), "m, the top level's stairs", "climb"),
     "terrain.max_slope": Option(35.0, (0, 50), "Degrees, the top level's slopes"),
     "terrain.max_roughness": Option(0.08, (0, 1), "m, the top level's rough ground", "length"),
-    "terrain.max_block": Option(0.2, (0, 2), "m, from the lowest block to the highest", "length"),
-    "terrain.tread": _range((0.24, 0.36), (0.05, 5), "m, treads and the cells of other terrain", "length"),
+    "terrain.max_block": Option(0.2, (0, 2), "m, from the lowest block to the highest", "climb"),
+    "terrain.tread": _range((0.24, 0.36), (0.05, 5), "m, treads and the cells of other terrain", "tread"),
     "terrain.width": Option(64, (2, 4096), "Cells after which rough ground and blocks repeat"),
     "terrain.max_slant": Option(0.7, (0, 1.2), "rad, the largest angle at which terrain is crossed"),
     "terrain.max_lag": Option(2.0, _POSITIVE, "m behind the commanded distance at which a robot has failed", "length"),
     "terrain.min_gait_match": Option(0.78, _SHARE, "Share of the footfalls that must follow the clock to earn a level"),
+    "commands.given": Option(
+        commands.GIVEN[:-1], list(commands.GIVEN), "What the policy is told; the rest stay at their defaults"
+    ),
+    "commands.curriculum": Option("limits", list(speeds.CURRICULA), "How vx and the yaw rate widen"),
+    "commands.march": Option(False, None, "Step on the spot at zero velocity, instead of standing"),
+    "commands.least_speed": Option(0.0, (0, 20), "m/s, the least size of vx on open ground", "speed"),
     "commands.vx": Option(1.0, (0.01, 20), "m/s, ±, before the curriculum widens it", "speed"),
     "commands.vy": Option(0.6, (0, 20), "m/s, ±", "speed"),
     "commands.yaw_rate": Option(1.0, (0.01, 20), "rad/s, ±, before the curriculum widens it", "frequency"),
-    "commands.max_vx": Option(3.0, (0.01, 20), "m/s, where widening stops", "speed"),
+    "commands.max_vx": Option(3.0, (0.01, 20), "m/s, where widening stops", "sprint"),
     "commands.max_backward": Option(1.2, (0, 20), "m/s, the same backwards", "speed"),
     "commands.max_yaw_rate": Option(2.0, (0.01, 20), "rad/s, where widening stops", "frequency"),
     "commands.widen_above": Option(0.65, _SHARE, "The tracking reward near a limit that widens it"),
@@ -85,13 +121,15 @@ OPTIONS: dict[str, Option] = {
     "commands.body_height": _range((0.22, 0.34), (0.01, 5), "m", "length"),
     "commands.step_frequency": _range((2.0, 4.0), (0.1, 10), "Hz", "frequency"),
     "commands.step_height": _range((0.04, 0.16), (0, 2), "m", "length"),
-    "commands.stance_width": _range((0.18, 0.36), (0, 5), "m", "length"),
+    "commands.stance_width": _range((0.18, 0.36), (0, 5), "m", "width"),
+    "commands.body_pitch": Option(0.4, (0, 1), "rad, ±, if it is given"),
     "commands.default.body_height": Option(0.3, (0.01, 5), "m", "length"),
     "commands.default.step_frequency": Option(2.5, (0.1, 10), "Hz", "frequency"),
     "commands.default.step_height": Option(0.08, (0, 2), "m", "length"),
-    "commands.default.stance_width": Option(0.26, (0, 5), "m", "length"),
+    "commands.default.stance_width": Option(0.26, (0, 5), "m", "width"),
     "commands.duration": _range((2.0, 6.0), (0.1, 600), "s until a command is redrawn"),
     "commands.stand_share": Option(0.08, _SHARE, "Share of the commands that are zero"),
+    "rewards.form": Option("product", ["product", "sum"], "Whether costs scale the gains or add to them"),
     "rewards.mask": Option(
         "asymmetric",
         ["asymmetric", "full", "reduced"],
@@ -113,6 +151,8 @@ OPTIONS: dict[str, Option] = {
     "barriers.joint_speed": Option(0.05, _POSITIVE, "A, for the joint speeds"),
     "barriers.torque": Option(0.05, _POSITIVE, "A, for the torques"),
     "barriers.tilt": Option(0.05, _POSITIVE, "A, for the tilt against the ground"),
+    "barriers.max_speed": Option(1.0, (0.01, 1), "The safe share of each joint's speed limit"),
+    "barriers.max_torque": Option(1.0, (0.01, 1), "The safe share of each joint's torque limit"),
     "barriers.max_tilt": Option(0.8, (0.01, 1.57), "rad"),
     "barriers.angle_sharpness": Option(11.0, _POSITIVE, "B, per rad"),
     "barriers.sharpness": Option(4.0, _POSITIVE, "B, for quantities normalised to ±1"),
@@ -143,7 +183,14 @@ OPTIONS: dict[str, Option] = {
         list(privileged.MIRRORS),
         "What the estimator infers",
     ),
+    "network.privileged": Option(
+        tuple(privileged.MIRRORS)[:-1], list(privileged.MIRRORS), "What the critic sees beside the frame"
+    ),
     "network.initial_std": Option(0.35, (0.001, 5), "Of the exploration noise, in units of action"),
+    "estimator.kind": Option("joint", list(ESTIMATORS), "How the actor infers `network.estimates`"),
+    "estimator.latent": _widths(16, "The latent's size, for `cenet` and `rma`"),
+    "estimator.beta": Option(0.1, _POSITIVE, "For `cenet`: weight of the KL divergence per latent number"),
+    "estimator.teacher_share": Option(0.85, (0, 0.999), "For `rma`: the share of the budget before the adapter learns"),
     "ppo.rollout_steps": Option(24, (2, 1024), "Steps of each robot in an iteration"),
     "ppo.epochs": Option(2, (1, 100), "Passes over each rollout"),
     "ppo.minibatches": Option(ByDevice(4, 8), (1, 1024), "In each pass; it must divide the robots of each device"),

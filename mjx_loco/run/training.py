@@ -1,6 +1,6 @@
-"""The training loop: opens or resumes a run folder, iterates, logs and saves."""
+"""Opens, resumes or fine-tunes a run, and hands it to the loop."""
 
-import time
+import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
@@ -10,18 +10,23 @@ import jax
 from ml_collections import ConfigDict
 
 from mjx_loco.errors import UserError
+from mjx_loco.importer.reader import read_robot
 from mjx_loco.learn.trainer import Trainer, TrainState
 from mjx_loco.run import checkpoints, runtime
 from mjx_loco.run.config import flat, nested, overridden, resolved
-from mjx_loco.run.console import progress, say
-from mjx_loco.run.folder import FREE_ON_RESUME, RUNS, RunFolder, Trained, difference, shipped
-from mjx_loco.run.metrics import MetricsLog, Row, summary
+from mjx_loco.run.console import say
+from mjx_loco.run.folder import FREE_ON_RESUME, PATHS, RUNS, RunFolder, Trained, difference, shipped
+from mjx_loco.run.loop import Loop, Position
+from mjx_loco.run.metrics import Row
 from mjx_loco.run.options import OPTIONS, ByDevice
-from mjx_loco.sim.robot import Robot, read_robot
-from mjx_loco.task.controller import Controller
-from mjx_loco.task.env import Env, layout
+from mjx_loco.sim.robot import Robot
+from mjx_loco.task.env import Env
 
-_POLICY_SHAPE = [name for name in OPTIONS if name.startswith(("actor", "network.", "control."))]
+_POLICY_SHAPE = [
+    name
+    for name in OPTIONS
+    if name.startswith(("actor", "network.", "control.", "commands.given", "estimator.kind", "estimator.latent"))
+]
 _POLICY_SHAPE.remove("network.initial_std")
 
 
@@ -40,34 +45,50 @@ def train(
 ) -> Result:
     """`began` is the `time.time()` from which seconds are counted."""
     config = overridden(config, {})
-    robot = read_robot(config.robot.file)
-    folder = RunFolder(workdir or RUNS / f"{Path(robot.name).name}-{datetime.now():%Y%m%d-%H%M%S}")
+    notes: list[str] = []
+    robot = _robot(config, workdir, notes)
+    name = re.sub(r"\W+", "_", robot.name)[:40]
+    folder = RunFolder(workdir or RUNS / f"{name}-{datetime.now():%Y%m%d-%H%M%S}")
     resuming = bool(checkpoints.saved(folder.checkpoints))
     if resuming:
         config, source = _resumed(config, robot, folder), None
     else:
         _check_unused(folder)
         config, source = _initialised(config, robot, init_from) if init_from else (_settled(config, robot), None)
-    runtime.check_memory(config, layout(config, Controller(config, robot)))
     runtime.use_compilation_cache()
     env = Env(config, robot)
+    runtime.check_memory(config, env.layout)
     trainer, key = Trainer(config, env), jax.random.PRNGKey(config.seed)
 
     with folder.locked():
-        steps, earlier = 0, 0.0
+        start, state = Position(0, 0.0), None
         if resuming:
             like = jax.eval_shape(trainer.start, env.shared(), key)
-            parts, facts = checkpoints.load_newest(folder.checkpoints, {"state": like}, say)
-            steps, earlier = facts["steps"], facts["seconds"]
-            checkpoints.set_aside_after(folder.checkpoints, steps)
+            parts, facts = checkpoints.load_newest(
+                folder.checkpoints, {"state": like._replace(shared=like.shared.reach)}, say
+            )
+            state = parts["state"]._replace(shared=env.shared().replace(reach=parts["state"].shared))
+            start = Position(facts["steps"], facts["seconds"])
+            checkpoints.set_aside_after(folder.checkpoints, start.steps)
         folder.write(config, robot)
         device = jax.devices()[0]
-        say(f"Run folder: {folder.path}" + (f", resuming at {steps:,} steps" if resuming else ""))
+        say(f"Run folder: {folder.path}" + (f", resuming at {start.steps:,} steps" if resuming else ""))
+        if notes:
+            say("\n  ".join([f"Robot: {robot.name}", *notes]))
         say(f"Device: {jax.device_count()} × {device.device_kind}. Engine: {config.engine}. Robots: {config.num_envs}.")
         with runtime.stop_requests() as stop:
-            state = parts["state"] if resuming else _fine_tuned(trainer.start(env.shared(), key), source)
-            steps = _loop(trainer, trainer.placed(state), folder, steps, began, earlier, stop, on_metrics)
+            state = state or _fine_tuned(trainer.start(env.shared(), key), source)
+            steps = Loop(trainer, env, folder, start, began).run(trainer.placed(state), stop, on_metrics)
     return Result(folder.path, steps, stop[0] if stop else 0)
+
+
+def _robot(config: ConfigDict, workdir: Path | None, notes: list[str]) -> Robot:
+    """A run resumes with its own copy of the robot once the files that it was read from have moved."""
+    moved = not config.robot.file or any(config[name] and not Path(config[name]).exists() for name in PATHS)
+    if moved and workdir and checkpoints.saved(RunFolder(workdir).checkpoints):
+        notes.append("Its files were not found, so the run's own copy is used.")
+        return RunFolder(workdir).read()[1]
+    return read_robot(config.robot, notes)
 
 
 def _settled(config: ConfigDict, robot: Robot, old: ConfigDict | None = None, names: Iterable[str] = ()) -> ConfigDict:
@@ -122,68 +143,3 @@ def _fine_tuned(state: TrainState, source: Trained | None) -> TrainState:
     return state._replace(
         learner=state.learner.replace(agent=source.agent, average=source.agent.actor, learning_rate=rate)
     )
-
-
-def _loop(
-    trainer: Trainer,
-    state: TrainState,
-    folder: RunFolder,
-    steps: int,
-    began: float,
-    earlier: float,
-    stop: list[int],
-    on_metrics: Callable[[Row], None] | None,
-) -> int:
-    config = trainer.config
-    per_iteration, deadline = config.num_envs * config.ppo.rollout_steps, began + 60 * config.max_minutes
-    if steps >= config.total_steps:
-        say(f"The budget of {config.total_steps:,} steps is spent. Raise --config.total_steps to go on.")
-        return steps
-    say("Compiling…")
-    log, bar, first_steps = MetricsLog(folder, steps), None, steps + per_iteration
-    saved_at = last = time.time()
-    try:
-        while True:
-            state, metrics, stats = trainer.iterate(state)
-            row = summary(*jax.device_get((metrics, stats, state.shared.speed_limits)))
-            now, steps = time.time(), steps + per_iteration
-            if bar is None:
-                say(f"First iteration after {now - began:.1f} s, compilation included.")
-                bar, steady_from = (
-                    progress(total=config.total_steps, initial=steps, unit=" steps", unit_scale=True),
-                    now,
-                )
-            clock = {
-                "steps": steps,
-                "seconds": round(earlier + now - began, 2),
-                "steps_per_s": round(per_iteration / (now - last)),
-            }
-            log.write(clock | row)
-            last = now
-            if on_metrics:
-                on_metrics(clock | row)
-            bar.set_postfix_str(_headline(row), refresh=False)
-            bar.update(max(0, min(steps, config.total_steps) - bar.n))
-            over = bool(stop) or steps >= config.total_steps or (config.max_minutes and now > deadline)
-            if over or now - saved_at > config.checkpoint_seconds:
-                _save(folder, state, steps, clock["seconds"])
-                saved_at = last = time.time()
-            if over:
-                break
-    finally:
-        log.close()
-        if bar is not None:
-            bar.close()
-    rate = f" Steady rate: {(steps - first_steps) / (now - steady_from):,.0f} steps/s." if steps > first_steps else ""
-    say(f"Saved at {steps:,} steps in {folder.path}.{rate}")
-    return steps
-
-
-def _headline(row: Row) -> str:
-    return f"reward {row.get('step/reward', 0):.2f}, stair level {row.get('level/stairs_up', 0):.1f}"
-
-
-def _save(folder: RunFolder, state: TrainState, steps: int, seconds: float) -> None:
-    policy = Trained(state.learner.agent.replace(actor=state.learner.average), state.shared.speed_limits)
-    checkpoints.save(folder.checkpoints, steps, {"policy": policy, "state": state}, {"seconds": seconds})
-    (folder.path / ".saved").touch()  # tells a run whose checkpoints are lost from one that died before its first

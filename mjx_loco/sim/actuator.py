@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from flax import struct
 
 from mjx_loco.sim.robot import Robot
@@ -28,10 +29,36 @@ def delayed_target(targets: Any, latency: Any, start: Any, duration: float) -> A
 
 
 def motor_torque(robot: Robot, motors: Motors, target: Any, angle: Any, speed: Any) -> Any:
-    """PD control. The torque that drives a joint faster fades out between half its speed limit and the limit."""
+    """PD control."""
     wanted = motors.stiffness * robot.kp * (target - angle - motors.offset) - motors.damping * robot.kd * speed
+    return _delivered(robot, motors, wanted, speed)
+
+
+def _delivered(robot: Robot, motors: Motors, wanted: Any, speed: Any) -> Any:
+    """The torque that drives a joint faster fades out between half its speed limit and the limit."""
     low, high = (robot.torque_limits * (2 - 2 * way * speed / robot.speed_limits).clip(0, 1) for way in (-1, 1))
     return motors.strength * wanted.clip(-low, high)
+
+
+class Drive:
+    """A robot's motors at one physics timestep: its actuator net if it has one, and PD otherwise."""
+
+    def __init__(self, robot: Robot, timestep: float) -> None:
+        self.robot = robot
+        lags = np.arange(3) * (robot.net.period / timestep if robot.net else 0)  # in physics steps
+        steps = np.arange(np.ceil(lags[-1] - 1e-6) + 1)
+        self._sampling = np.maximum(1 - np.abs(steps[:, None] - lags), 0).astype(np.float32)  # linear interpolation
+        self.at_rest = np.zeros((12, 2, len(steps) - 1), np.float32)
+
+    def __call__(self, motors: Motors, target: Any, angle: Any, speed: Any, past: Any) -> tuple[Any, Any]:
+        """The torque and the next `past`, which holds each joint's earlier errors and speeds, newest first."""
+        if not self.robot.net:
+            return motor_torque(self.robot, motors, target, angle, speed), past
+        xp = angle.__array_namespace__()
+        now = xp.stack([motors.stiffness * (angle + motors.offset - target), motors.damping * speed], axis=-1)
+        window = xp.concat([now[..., None], past], axis=-1)
+        wanted = self.robot.net((window @ self._sampling).reshape(*angle.shape, 6))
+        return _delivered(self.robot, motors, wanted, speed), window[..., :-1]
 
 
 def friction_torque(robot: Robot, motors: Motors, speed: Any, timestep: float) -> Any:

@@ -1,14 +1,14 @@
 """A quadruped's figures, read from a model in the project's layout (docs/physics.md), and its leg kinematics."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
 from mjx_loco import mirror
-from mjx_loco.errors import UserError
+from mjx_loco.sim.actuator_net import ActuatorNet
 from mjx_loco.sim.spatial import Quat, Vec
 
 LEGS = ("FR", "FL", "RR", "RL")
@@ -23,6 +23,13 @@ class Size(NamedTuple):
 
     length: float
     mass: float
+    width: float = 1.0  # of the track
+    strength: float = 1.0  # of its motors for its size, at most 1
+
+    @staticmethod
+    def of(leg: float, mass: float) -> "Size":
+        """From the length of thigh and calf in m, and kg."""
+        return Size(round(float(leg) / 0.426, 3), round(mass / 12.744, 3))
 
     @property
     def time(self) -> float:
@@ -39,6 +46,19 @@ class Size(NamedTuple):
     @property
     def torque(self) -> float:
         return self.mass * self.length
+
+    @property
+    def sprint(self) -> float:
+        return self.speed * self.strength**0.5
+
+    @property
+    def climb(self) -> float:
+        return self.length * self.strength**0.5
+
+    @property
+    def tread(self) -> float:
+        """Real stairs do not grow with the robot, so a large one gets the shortest treads that its shins allow."""
+        return min(self.length, max(0.78 * self.length, 1))
 
 
 class Legs(NamedTuple):
@@ -74,6 +94,8 @@ class Robot:
     knee_radius: float
     trunk_centre: np.ndarray  # (3,)
     trunk_half_size: np.ndarray  # (3,)
+    mirror_signs: tuple[float, ...]  # empty, unless the model overrides those that its axes imply
+    net: ActuatorNet | None
 
     @staticmethod
     def from_xml(xml: str) -> "Robot":
@@ -84,7 +106,7 @@ class Robot:
         inverse_inertia = np.zeros((model.nv, model.nv))
         mujoco.mj_solveM(model, data, inverse_inertia, np.eye(model.nv))
         links = np.array([[model.body(f"{leg}_{link}").id for leg in LEGS] for link in LINKS])
-        single = np.float32
+        single, numerics = np.float32, [model.numeric(i).name for i in range(model.nnumeric)]
         return Robot(
             xml=xml,
             name=mujoco.MjSpec.from_string(xml).modelname,
@@ -107,12 +129,24 @@ class Robot:
             knee_radius=model.geom("FR_thigh").size[0].item(),
             trunk_centre=model.geom("trunk").pos.astype(single),
             trunk_half_size=model.geom("trunk").size.astype(single),
+            mirror_signs=tuple(model.numeric("mirror_signs").data.tolist()) if "mirror_signs" in numerics else (),
+            net=ActuatorNet.of(model),
         )
 
-    @property
+    @cached_property
     def size(self) -> Size:
         leg = np.linalg.norm(self.link_offsets[2, 0]) + np.linalg.norm(self.foot_offsets[0])
-        return Size(round(float(leg) / 0.426, 3), round(self.mass / 12.744, 3))
+        size, half_track = (
+            Size.of(float(leg), self.mass),
+            abs(self.link_offsets[:, 0, 1].sum() + self.foot_offsets[0, 1]),
+        )
+        strength = float(self.torque_limits.mean()) / (27.65 * size.torque)
+        return size._replace(width=round(float(half_track) / 0.12675, 3), strength=min(round(strength, 3), 1.0))
+
+    @property
+    def footfall_force(self) -> float:
+        """N. A foot that bears less is only brushing the ground."""
+        return 0.04 * self.mass * GRAVITY
 
     @property
     def joint_mirror(self) -> mirror.Mirror:
@@ -120,7 +154,7 @@ class Robot:
         legs = mirror.swap_pairs(2, 3)
         axes = self.axes.transpose(1, 0, 2).reshape(12, 3)
         agreement = (axes * mirror.ROTATION.sign * axes[list(legs.index)]).sum(-1)
-        return mirror.Mirror(legs.index, tuple(np.sign(agreement).tolist()))
+        return mirror.Mirror(legs.index, self.mirror_signs or tuple(np.sign(agreement).tolist()))
 
     def legs(self, position: Vec, orientation: Quat, angles: Any) -> Legs:
         """Where the legs are, in the frame that the trunk's pose is given in."""
@@ -143,10 +177,3 @@ class Robot:
     def spawn_height(self) -> float:
         """The trunk's height when the default pose just touches level ground."""
         return float(self.foot_radius - self.standing_feet()[0][:, 2].min())
-
-
-def read_robot(file: str) -> Robot:
-    try:
-        return Robot.from_xml(Path(file).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError, KeyError) as error:
-        raise UserError(f"The robot file {file!r} cannot be used: {' '.join(str(error).split())}") from error

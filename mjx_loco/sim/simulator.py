@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mjx_loco.sim import actuator, scene
-from mjx_loco.sim.actuator import CONTROL_DT, Motors
+from mjx_loco.sim.actuator import CONTROL_DT, Drive, Motors
 from mjx_loco.sim.engines import ENGINES, MujocoEngine, Physics, Reply, Request
 from mjx_loco.sim.robot import Robot
 from mjx_loco.sim.terrain import Terrain, Tile
@@ -33,50 +33,57 @@ class Setting(NamedTuple):
     targets: jax.Array  # (3, 12) the joint targets of this control step and of the two before it
 
 
+class Stepped(NamedTuple):
+    physics: Physics
+    readings: Readings
+    motor_past: jax.Array  # see `Drive`
+
+
 class Simulator:
     def __init__(self, robot: Robot, terrain: Terrain, engine: str, substeps: int, iterations: int) -> None:
         self.robot, self.terrain = robot, terrain
         self.timestep = CONTROL_DT / substeps
         self.model = scene.training_model(robot, self.timestep, iterations)
+        self.drive = Drive(robot, self.timestep)
         self.engine = ENGINES[engine](self.model)
         self._starts = np.arange(substeps, dtype=np.float32) * np.float32(self.timestep)
-        self._request_all = jax.jit(jax.vmap(self._request, (0, 0, None)))
+        self._request_all = jax.jit(jax.vmap(self._request, (0, 0, 0, None)))
         self._read_all = jax.jit(
             jax.vmap(lambda parts: _mean(jax.tree.map(lambda *x: jnp.stack(x), *map(_read, parts))))
         )
 
-    def step(self, setting: Setting, physics: Physics) -> tuple[Physics, Readings]:
-        def substep(physics: Physics, start: jax.Array) -> tuple[Physics, Readings]:
-            request, torque, bumps = self._request(setting, physics, start)
+    def step(self, setting: Setting, physics: Physics, motor_past: jax.Array) -> Stepped:
+        def substep(carried: tuple[Physics, jax.Array], start: jax.Array) -> tuple[tuple[Physics, jax.Array], Readings]:
+            request, torque, bumps, past = self._request(setting, *carried, start)
             reply = self.engine(request)
-            return reply[0], _read((physics, torque, bumps, reply))
+            return (reply[0], past), _read((carried[0], torque, bumps, reply))
 
-        physics, readings = jax.lax.scan(substep, physics, jnp.asarray(self._starts))
-        return physics, _mean(readings)
+        (physics, motor_past), readings = jax.lax.scan(substep, (physics, motor_past), jnp.asarray(self._starts))
+        return Stepped(physics, _mean(readings), motor_past)
 
-    def step_on_host(self, setting: Setting, physics: Physics) -> tuple[Physics, Readings]:
+    def step_on_host(self, setting: Setting, physics: Physics, motor_past: jax.Array) -> Stepped:
         """`vmap(step)` for the C engine, driven from Python, since JAX cannot cache a program that calls back."""
         assert isinstance(self.engine, MujocoEngine)
-        parts, sharding = [], physics.qpos.sharding
+        parts, physics = [], Physics._make(map(np.asarray, physics))  # as the engine's replies are: one program serves
         for start in self._starts:
-            request, torque, bumps = self._request_all(setting, physics, start)
-            reply = jax.device_put(self.engine.on_host(request), sharding)
+            request, torque, bumps, motor_past = self._request_all(setting, physics, motor_past, start)
+            reply = self.engine.on_host(request)
             parts.append((physics, torque, bumps, reply))
             physics = reply[0]
-        return physics, self._read_all(parts)
+        return Stepped(physics, self._read_all(parts), motor_past)
 
-    def _request(self, setting: Setting, physics: Physics, start: jax.Array) -> tuple[Request, jax.Array, scene.Bumps]:
+    def _request(
+        self, setting: Setting, physics: Physics, past: jax.Array, start: jax.Array
+    ) -> tuple[Request, jax.Array, scene.Bumps, jax.Array]:
         tile, material, motors, targets = setting
         angle, speed = physics.qpos[7:], physics.qvel[6:]
         target = actuator.delayed_target(targets, motors.latency, start, self.timestep)
-        torque = actuator.motor_torque(self.robot, motors, target, angle, speed)
+        with jax.default_matmul_precision("highest"):
+            torque, past = self.drive(motors, target, angle, speed, past)
         force = jnp.pad(torque + actuator.friction_torque(self.robot, motors, speed, self.timestep), (6, 0))
         geom_pos, bumps = scene.place_contacts(self.robot, self.terrain, tile, physics.qpos)
-        return (
-            Request(scene.material_fields(self.model, material) | {"geom_pos": geom_pos}, physics, force),
-            torque,
-            bumps,
-        )
+        fields = scene.material_fields(self.model, material) | {"geom_pos": geom_pos}
+        return Request(fields, physics, force), torque, bumps, past
 
 
 def _read(substep: tuple[Physics, jax.Array, scene.Bumps, Reply]) -> Readings:

@@ -6,12 +6,15 @@ Robots start at the origin, on level ground, and cross the pattern along +x. It 
 """
 
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
+from scipy import ndimage
 
 APRON = 3  # level cells between the origin and the pattern
 LENGTH = 7  # cells of pattern; beyond them the ground is level again
@@ -21,7 +24,7 @@ _ROWS = _BEHIND + APRON + LENGTH + 2
 Pattern = Callable[[np.random.Generator, int], np.ndarray]
 """Returns (LENGTH + 1, width, 3): each cell's height at its centre and its change across x and y, in rises.
 
-The last row continues for ever, so it must be level.
+The last row continues for ever, so it must be level. On open ground it repeats the first instead.
 """
 
 
@@ -53,24 +56,43 @@ def _blocks(rng: np.random.Generator, width: int) -> np.ndarray:
     return cells
 
 
+def _fractal(rng: np.random.Generator, width: int) -> np.ndarray:
+    """Two octaves of smooth noise, the second with twice the frequency and a quarter of the height."""
+    corners = np.zeros((LENGTH, width))
+    for knots, gain in ((3, 1.0), (6, 0.25)):
+        lattice = rng.uniform(-0.5, 0.5, (knots, max(width * knots // LENGTH, 1)))
+        corners += gain * ndimage.zoom(
+            lattice, np.divide(corners.shape, lattice.shape), mode="grid-wrap", grid_mode=True
+        )
+    a, b, c, d = (np.roll(corners, shift, (0, 1)) for shift in ((0, 0), (0, -1), (-1, 0), (-1, -1)))
+    cells = np.stack([(a + b + c + d) / 4, (c + d - a - b) / 2, (b + d - a - c) / 2], axis=-1)
+    return np.concatenate([cells, cells[:1]])
+
+
 class Kind(NamedTuple):
     pattern: Pattern
     limit: str  # the option under `terrain` that gives the hardest level's rise in m, or its angle in degrees
     share: float  # default share of the robots that are not on flat ground
     direction: float = 1.0  # -1 turns the pattern upside down
     sloped: bool = False
+    open: bool = False  # the pattern repeats along x, and robots roam on it under any command
 
 
 KINDS = {
-    "flat": Kind(_flat, "max_step", 0.0),
+    "flat": Kind(_flat, "max_step", 0.0, open=True),
     "stairs_up": Kind(_stairs, "max_step", 0.42),
     "stairs_down": Kind(_stairs, "max_step", 0.28, direction=-1.0),
     "slope_up": Kind(_slope, "max_slope", 0.09, sloped=True),
     "slope_down": Kind(_slope, "max_slope", 0.09, direction=-1.0, sloped=True),
     "rough": Kind(_rough, "max_roughness", 0.06),
     "blocks": Kind(_blocks, "max_block", 0.06),
+    "fractal": Kind(_fractal, "max_roughness", 0.0, open=True),
 }
 FLAT = 0
+
+
+def is_open(kind: jax.Array) -> jax.Array:
+    return reduce(or_, (kind == index for index, each in enumerate(KINDS.values()) if each.open))
 
 
 class Tile(struct.PyTreeNode):
@@ -118,8 +140,9 @@ class Terrain:
         self._corners = np.concatenate(corners, axis=-1).reshape(-1, 12)  # so that a patch is one lookup
 
     def patch(self, tile: Tile, x: jax.Array, y: jax.Array) -> Patch:
-        row = jnp.clip(jnp.floor(x / tile.cell + 0.5), 1 - _BEHIND, _ROWS - _BEHIND - 1)
-        column = jnp.floor(y / tile.cell + 0.5)
+        row, column = jnp.floor(x / tile.cell + 0.5), jnp.floor(y / tile.cell + 0.5)
+        repeats = is_open(tile.kind) * LENGTH * jnp.floor(jnp.maximum(row - APRON - 0.5, 0) / LENGTH)
+        row = jnp.clip(row - repeats, 1 - _BEHIND, _ROWS - _BEHIND - 1)
         wrapped = column + tile.shift - self.width * jnp.floor((column + tile.shift + 0.5) / self.width)
         index = (tile.kind * (_ROWS - 1) + row.astype(int) + _BEHIND - 1) * self.width + wrapped.astype(int)
         unit = jnp.take(self._corners, index, axis=0, mode="clip")
@@ -127,7 +150,7 @@ class Terrain:
         cells = (
             Plane(unit[..., i] * tile.rise, unit[..., i + 1] * grade, unit[..., i + 2] * grade) for i in (0, 3, 6, 9)
         )
-        return Patch(x - row * tile.cell, y - column * tile.cell, tuple(cells))
+        return Patch(x - (row + repeats) * tile.cell, y - column * tile.cell, tuple(cells))
 
     def height(self, tile: Tile, x: jax.Array, y: jax.Array) -> jax.Array:
         dx, dy, cells = self.patch(tile, x, y)

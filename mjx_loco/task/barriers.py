@@ -30,7 +30,11 @@ def safety(
     """h, summed over the barriers. Speed, torque and tilt are normalised to ±1, since B is per radian."""
     form, (low, high) = FORMS[config.form], robot.joint_limits.T
     tilt = jnp.stack([ground_normal.x, ground_normal.y]) / jnp.sin(config.max_tilt)
-    bounded = {"joint_speed": joint_vel / robot.speed_limits, "torque": torque / robot.torque_limits, "tilt": tilt}
+    bounded = {
+        "joint_speed": joint_vel / (config.max_speed * robot.speed_limits),
+        "torque": torque / (config.max_torque * robot.torque_limits),
+        "tilt": tilt,
+    }
     h = config.joint_angle * form(joint_pos, low, high, config.angle_sharpness).mean()
     return h + sum(config[name] * form(x, -1, 1, config.sharpness).mean() for name, x in bounded.items())
 

@@ -9,9 +9,16 @@ from ml_collections import ConfigDict
 
 from mjx_loco.sim.robot import LEFT
 from mjx_loco.sim.spatial import Vec
-from mjx_loco.task import draw, gait
+from mjx_loco.task import draw, gait, speeds
 
 STYLE = ("body_height", "step_frequency", "step_height", "stance_width")
+GIVEN = ("vx", "vy", "yaw_rate", *STYLE, "gait", "body_pitch")  # what a policy can be told
+UNITS = {  # the attribute of `Size` that each grows with
+    **dict.fromkeys(("vx", "vy"), "speed"),
+    **dict.fromkeys(("yaw_rate", "step_frequency"), "frequency"),
+    **dict.fromkeys(("body_height", "step_height"), "length"),
+    "stance_width": "width",
+}
 _DEADBAND = 0.05  # m/s and rad/s
 
 
@@ -26,6 +33,8 @@ class Command(NamedTuple):
     theta1: Any  # cycles; see gait.GAITS
     theta2: Any
     theta3: Any
+    body_pitch: Any = 0.0  # rad, nose down
+    march: Any = 0.0  # 1 if the feet keep stepping at zero velocity
 
     @property
     def theta(self) -> jax.Array:
@@ -38,7 +47,7 @@ class Command(NamedTuple):
     @property
     def moving(self) -> jax.Array:
         """1, or 0 when told to stand still."""
-        return jnp.where(self.vx**2 + self.vy**2 + self.yaw_rate**2 > _DEADBAND**2, 1.0, 0.0)
+        return jnp.where(self.vx**2 + self.vy**2 + self.yaw_rate**2 > _DEADBAND**2, 1.0, self.march)
 
 
 def foot_places(command: Command, stance_x: Any, phase: jax.Array) -> Vec:
@@ -48,20 +57,32 @@ def foot_places(command: Command, stance_x: Any, phase: jax.Array) -> Vec:
     return place + (command.velocity + Vec(0.0, 0.0, command.yaw_rate).cross(place)) * sweep
 
 
-MIRROR_SIGNS = Command(1, -1, -1, 1, 1, 1, 1, 1, 1, 1)  # each of the four gaits is its own mirror image
+MIRROR_SIGNS = Command(1, -1, -1, *[1] * 9)._asdict()  # each of the four gaits is its own mirror image
+
+
+def told(config: ConfigDict) -> tuple[str, ...]:
+    """The fields of `Command` that the policy sees. The others stay at their defaults."""
+    return tuple(name for name in Command._fields if ("gait" if name.startswith("theta") else name) in config.given)
 
 
 def default_command(config: ConfigDict) -> Command:
     """Standing, with trot selected."""
-    return Command._make([0.0, 0.0, 0.0, *(config.default[name] for name in STYLE), *gait.GAITS["trot"]])
+    style = (config.default[name] for name in STYLE)
+    return Command._make([0.0, 0.0, 0.0, *style, *gait.GAITS["trot"], 0.0, float(config.march)])
 
 
-def command_ranges(config: ConfigDict, speed_limits: Any) -> Command:
-    """The (low, high) of each command. `speed_limits` is the largest (vx, yaw rate)."""
+def restricted(config: ConfigDict, command: Command) -> Command:
+    return default_command(config)._replace(**{name: getattr(command, name) for name in told(config)})
+
+
+def command_ranges(config: ConfigDict, speed_limits: Any) -> dict[str, tuple[float, float]]:
+    """The (low, high) of each command that is told. `speed_limits` is the largest (vx, yaw rate)."""
     vx, yaw_rate = (float(limit) for limit in speed_limits)
-    backward = min(vx, config.max_backward)
+    slowest = -min(vx, config.max_backward) if config.max_backward else config.least_speed
+    velocity = (slowest, vx), draw.within(config.vy), draw.within(yaw_rate)
     style = (tuple(config[name]) for name in STYLE)
-    return Command((-backward, vx), (-config.vy, config.vy), (-yaw_rate, yaw_rate), *style, *[(0.0, 0.5)] * 3)
+    ranges = Command._make([*velocity, *style, *[(0.0, 0.5)] * 3, draw.within(config.body_pitch), None])
+    return {name: getattr(ranges, name) for name in told(config)}
 
 
 class Order(NamedTuple):
@@ -73,19 +94,17 @@ class Order(NamedTuple):
 
 
 def draw_order(
-    config: ConfigDict, key: jax.Array, speed_limits: jax.Array, flat: jax.Array, bearing: jax.Array, home: jax.Array
+    config: ConfigDict, key: jax.Array, reach: jax.Array, roaming: jax.Array, bearing: jax.Array, home: jax.Array
 ) -> Order:
-    """On flat ground, any command. Elsewhere, one that carries the robot along `bearing`, mostly in its `home` gait.
-
-    `speed_limits` is (gaits, 2): the vx and the yaw rate that the curriculum has reached.
-    """
-    chances = dict.fromkeys(("stand", "plain", "switch", "wide", "no_vx", "no_vy", "no_yaw", "brief"), draw.UNIT)
+    """On open ground, any command within the speed curriculum's `reach`. Elsewhere, one that carries the robot along
+    `bearing`, mostly in its `home` gait."""
+    curriculum = speeds.CURRICULA[config.curriculum](config)
+    chances = dict.fromkeys(("stand", "plain", "switch", "no_vy"), draw.UNIT) | curriculum.chances
     u = draw.uniform(
         key,
         gait=(0, len(gait.GAITS) - 1e-3),
-        vx=(-1, 1),
         vy=draw.within(config.vy),
-        yaw_rate=(-1, 1),
+        body_pitch=draw.within(config.body_pitch),
         speed=config.terrain_speed,
         duration=config.duration,
         varied=(np.zeros(len(STYLE)), 1),
@@ -93,27 +112,31 @@ def draw_order(
         **{name: (-0.1, 1.1) for name in STYLE},
         **chances,
     )
-    index = jnp.where(flat | (u["switch"] < 0.1), u["gait"].astype(int), home)
-    limits = jnp.where(u["wide"] < 0.4, speed_limits[index], jnp.array([config.vx, config.yaw_rate]))
-    vx = jnp.where(u["vx"] * limits[0] < -config.max_backward, -u["vx"], u["vx"]) * limits[0] * (u["no_vx"] > 0.15)
-    calm = config.vx / jnp.maximum(jnp.abs(vx), config.vx)  # a fast robot cannot also sidestep and turn fast
-    free = (vx, u["vy"] * calm**2 * (u["no_vy"] > 0.5), u["yaw_rate"] * limits[1] * calm**2 * (u["no_yaw"] > 0.4))
+    index = jnp.where(roaming | (u["switch"] < 0.1), u["gait"].astype(int), home)
+    vx, yaw_rate = curriculum.drawn(reach[index], u)
+    free = (vx, u["vy"] * speeds.calm(config, vx) * (u["no_vy"] > 0.5), yaw_rate)
     steered: tuple[Any, ...] = (
         u["speed"] * jnp.cos(bearing),
         jnp.clip(u["speed"] * jnp.sin(bearing), -config.vy, config.vy),
         0.0,
     )
     stand = u["stand"] < config.stand_share
-    velocity = [jnp.where(flat, a, b) * ~stand for a, b in zip(free, steered, strict=True)]
+    velocity = [jnp.where(roaming, a, b) * ~stand for a, b in zip(free, steered, strict=True)]
 
     style = {}
     for name, chance in zip(STYLE, u["varied"], strict=True):
         low, high = config[name]
-        varied = (chance < 0.6) & (u["plain"] > jnp.where(flat, 0.15, 0.7))
+        varied = (chance < 0.6) & (u["plain"] > jnp.where(roaming, 0.15, 0.7))
         style[name] = jnp.where(varied, low + (high - low) * jnp.clip(u[name], 0, 1), config.default[name])
     style["step_frequency"] = frequency_for(config, velocity[0], style["step_frequency"])
-    command = Command(*velocity, *style.values(), *jnp.asarray(gait.THETAS)[index])
-    return Order(command, index, u["duration"] * jnp.where(stand & ~flat, 0.5, 1.0))
+    command = Command(
+        *velocity, *style.values(), *jnp.asarray(gait.THETAS)[index], u["body_pitch"] * (u["plain"] > 0.4)
+    )
+    return Order(
+        Command._make(map(jnp.float32, restricted(config, command))),
+        index,
+        u["duration"] * jnp.where(stand & ~roaming, 0.5, 1.0),
+    )
 
 
 def frequency_for(config: ConfigDict, vx: Any, wanted: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Who trains on which terrain, how hard it is, and how fast robots are asked to go."""
+"""Who trains on which terrain, and how hard it is."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
-from mjx_loco.interface import Tally
 from mjx_loco.sim import terrain
 from mjx_loco.sim.terrain import KINDS, Tile
 from mjx_loco.task import draw, gait
@@ -20,7 +19,12 @@ class Student(NamedTuple):
 
     kind: jax.Array  # () index into KINDS
     gait: jax.Array  # () index into GAITS
-    level: jax.Array  # () from 0 to levels − 1; on flat ground it sets how hard the pushes are
+    level: jax.Array  # () from 0 to levels − 1; on open ground it sets how hard the pushes are
+
+    @property
+    def roaming(self) -> jax.Array:
+        """On open ground, with nothing to cross."""
+        return terrain.is_open(self.kind)
 
 
 class Route(NamedTuple):
@@ -75,14 +79,7 @@ def graded(
     Robots learn to climb fastest where they mostly get stuck. One that passes the top level goes to a random one, so
     that none is forgotten.
     """
-    fall = jnp.where(student.kind == terrain.FLAT, 2.0, 1.0)  # a push that fells most robots teaches little
+    fall = jnp.where(student.roaming, 2.0, 1.0)  # a push that fells most robots teaches little
     level = jnp.maximum(student.level + passed - fall * fell - config.demotion * failed, 0)
     again = jnp.floor(config.levels * jnp.sqrt(jax.random.uniform(key)))
     return student._replace(level=jnp.where(level > config.levels - 0.5, again, level))
-
-
-def widened(config: ConfigDict, limits: jax.Array, frontier: Tally) -> jax.Array:
-    """Raises each gait's limits on (vx, yaw rate) while commands near them are tracked well."""
-    mastered = frontier.total > config.widen_above * jnp.maximum(frontier.weight, 1)
-    top = jnp.array([config.max_vx, config.max_yaw_rate])
-    return jnp.minimum(limits + mastered * top / 200, top)

@@ -10,20 +10,21 @@ from flax import struct
 from ml_collections import ConfigDict
 
 from mjx_loco import mirror
-from mjx_loco.interface import Layout, Metrics, Observation, Outcome, Tally, Transition
+from mjx_loco.interface import Layout, Metrics, Observation, Outcome, Transition
 from mjx_loco.sim.actuator import CONTROL_DT, Motors
 from mjx_loco.sim.engines import MujocoEngine, Physics
 from mjx_loco.sim.robot import Robot
 from mjx_loco.sim.scene import Material
-from mjx_loco.sim.simulator import Readings, Setting, Simulator
+from mjx_loco.sim.simulator import Setting, Simulator, Stepped
 from mjx_loco.sim.spatial import Quat, Vec, select
-from mjx_loco.sim.terrain import APRON, FLAT, Terrain
+from mjx_loco.sim.terrain import APRON, Terrain
 from mjx_loco.task import barriers, commands, curriculum, draw, metrics, privileged, randomization, rewards
 from mjx_loco.task.commands import Command, Order
 from mjx_loco.task.controller import Controller, ControllerState, Sensors
 from mjx_loco.task.curriculum import Route, Student
-from mjx_loco.task.gait import GAITS, foot_phases
+from mjx_loco.task.gait import foot_phases
 from mjx_loco.task.motion import Motion, measure
+from mjx_loco.task.speeds import CURRICULA
 
 
 class Shared(struct.PyTreeNode):
@@ -31,7 +32,7 @@ class Shared(struct.PyTreeNode):
 
     weights: jax.Array  # (terms,)
     mask: jax.Array  # (terrain kinds, terms)
-    speed_limits: jax.Array  # (gaits, 2) the vx and yaw rate that the curriculum has reached
+    reach: jax.Array  # of the speed curriculum
 
 
 class Progress(NamedTuple):
@@ -42,7 +43,7 @@ class Progress(NamedTuple):
     push_age: jax.Array  # s
     lag: jax.Array  # m behind the commanded distance
     gait_match: jax.Array  # s, weighted by the share of feet that followed the clock
-    timed_out: jax.Array  # the last step ended the episode, so the next one only resets
+    ended: jax.Array  # the last step ended the episode, so the next one only resets
 
 
 class Episode(struct.PyTreeNode):
@@ -52,6 +53,7 @@ class Episode(struct.PyTreeNode):
     material: Material
     motors: Motors
     physics: Physics
+    motor_past: jax.Array
     order: Order
     progress: Progress
     targets: jax.Array  # (3, 12) rad, newest first
@@ -77,8 +79,11 @@ class Begun(NamedTuple):
     clock_rate: jax.Array
 
     @property
-    def setting(self) -> Setting:
-        return Setting(self.episode.route.tile, self.episode.material, self.episode.motors, self.episode.targets)
+    def inputs(self) -> tuple[Setting, Physics, jax.Array]:
+        """The simulator's."""
+        episode = self.episode
+        setting = Setting(episode.route.tile, episode.material, episode.motors, episode.targets)
+        return setting, episode.physics, episode.motor_past
 
 
 class Env:
@@ -87,11 +92,13 @@ class Env:
         self.terrain = Terrain(config.terrain.width)
         self.simulator = Simulator(robot, self.terrain, config.engine, config.sim.substeps, config.sim.iterations)
         self.controller = Controller(config, robot)
+        self.speeds = CURRICULA[config.commands.curriculum](config.commands)
         self._spawn_height = robot.spawn_height() + 0.03 * robot.size.length
+        self._nose = float(np.abs(robot.standing_feet()[0][:, 0]).max()) + 0.155 * robot.size.length
         self._stance_x = rewards.stance_places(robot)
         self.on_host = isinstance(self.simulator.engine, MujocoEngine)
         self._begin_all = jax.jit(jax.vmap(self._begin))
-        self._finish_all = jax.jit(jax.vmap(self._finish, (None, 0, 0, 0, 0)))
+        self._finish_all = jax.jit(jax.vmap(self._finish, (None, 0, 0, 0)))
 
     @property
     def layout(self) -> Layout:
@@ -102,45 +109,52 @@ class Env:
         return Shared(
             weights=jnp.array([config.rewards.weight[name] for name in rewards.TERMS], jnp.float32),
             mask=jnp.asarray(rewards.reward_mask(config.rewards)),
-            speed_limits=jnp.asarray(np.tile([config.commands.vx, config.commands.yaw_rate], (len(GAITS), 1))),
+            reach=self.speeds.initial(),
         )
 
     def adapt(self, shared: Shared, tallies: Metrics) -> Shared:
-        frontier = Tally(*(x.reshape(-1, 2) for x in tallies["frontier"]))
-        return shared.replace(speed_limits=curriculum.widened(self.config.commands, shared.speed_limits, frontier))
+        return shared.replace(reach=self.speeds.widened(shared.reach, tallies["frontier"]))
 
     def reset(self, shared: Shared, key: jax.Array) -> tuple[State, Observation]:
-        key, enrol_key, episode_key = jax.random.split(key, 3)
+        key, enrol_key, episode_key, noise_key = jax.random.split(key, 4)
         student = curriculum.enrol(self.config.terrain, enrol_key)
         episode = self._new_episode(shared, episode_key, student)
-        return self._observe(shared, key, student, episode, self.controller.initial_state(), jnp.zeros(12))
+        measured = self._measure(episode, jnp.zeros(12))
+        return self._observe(shared, (key, noise_key), student, episode, self.controller.initial_state(), *measured)
 
     def step(self, shared: Shared, state: State, action: jax.Array) -> Transition:
         begun = self._begin(state, action)
-        return self._finish(shared, state, begun, *self.simulator.step(begun.setting, begun.episode.physics))
+        return self._finish(shared, state, begun, self.simulator.step(*begun.inputs))
 
     def step_all(self, shared: Shared, states: State, actions: jax.Array) -> Transition:
         """`step` for many robots. If `on_host`, call it outside `jit`."""
         if not self.on_host:
             return jax.vmap(self.step, (None, 0, 0))(shared, states, actions)
         begun = self._begin_all(states, actions)
-        return self._finish_all(
-            shared, states, begun, *self.simulator.step_on_host(begun.setting, begun.episode.physics)
-        )
+        return self._finish_all(shared, states, begun, self.simulator.step_on_host(*begun.inputs))
 
     def _begin(self, state: State, action: jax.Array) -> Begun:
         chex.assert_shape(action, (len(self.controller.action_mirror),))
-        episode = self._pushed(state.episode, state.student, jax.random.fold_in(state.key, 4))
+        episode = self._pushed(state.episode, state.student, jax.random.fold_in(state.key, 5))
         controller, target = self.controller.act(state.controller._replace(history=jnp.zeros(0)), action, state.command)
         episode = episode.replace(targets=jnp.concatenate([target[None], episode.targets[:2]]))
         return Begun(episode, controller, self.controller.clock_rate(action))
 
-    def _finish(self, shared: Shared, state: State, begun: Begun, physics: Physics, readings: Readings) -> Transition:
-        key, order_key, level_key, episode_key = jax.random.split(state.key, 4)
-        episode, student, tile = begun.episode, state.student, begun.episode.route.tile
-        controller = begun.controller._replace(history=state.controller.history)
-        motion = measure(self.robot, self.terrain, tile, physics, state.command, self.config.rewards.look_ahead)
-        safety = self._safety(physics, readings.torque, motion)
+    def _finish(self, shared: Shared, state: State, begun: Begun, physics_step: Stepped) -> Transition:
+        physics, readings, motor_past = physics_step
+        key, order_key, level_key, episode_key, noise_key = jax.random.split(state.key, 5)
+        student, valid = state.student, state.episode.progress.ended == 0
+        diverged = ~(jnp.abs(physics.qvel).max() < 1e3)
+        # Resetting before measuring lets the reward and the observation share one measurement.
+        stepped = (
+            begun.episode.replace(physics=physics, motor_past=motor_past, foot_force=readings.foot_force),
+            begun.controller._replace(history=state.controller.history),
+            readings.torque,
+        )
+        fresh = self._new_episode(shared, episode_key, student), self.controller.initial_state(), jnp.zeros(12)
+        going = valid & ~diverged
+        episode, controller, torque = select(going, stepped, fresh)
+        motion, safety = self._measure(episode, torque)
         step = rewards.Step(
             robot=self.robot,
             command=state.command,
@@ -151,51 +165,49 @@ class Env:
             gyro=physics.qvel[3:6],
             joint_pos=physics.qpos[7:],
             joint_vel=physics.qvel[6:],
-            joint_acc=(physics.qvel - episode.physics.qvel)[6:] / CONTROL_DT,
+            joint_acc=(physics.qvel - begun.episode.physics.qvel)[6:] / CONTROL_DT,
             targets=episode.targets,
             clock_rate=begun.clock_rate,
             stance_x=self._stance_x,
             barrier=barriers.shaping(self.config.barriers, state.safety, safety),
         )
-        reward, terms = rewards.total_reward(step, shared.weights * shared.mask[tile.kind])
+        reward, terms = rewards.total_reward(step, shared.weights * shared.mask[student.kind], self.config.rewards.form)
 
-        valid = episode.progress.timed_out == 0
-        diverged = ~(jnp.isfinite(reward) & (jnp.abs(physics.qvel).max() < 1e3))
         fell = valid & (diverged | (readings.trunk_contact > 0) | (motion.gravity.z > -0.3))
         progress = _progressed(episode.progress, step)
-        over, passed = self._verdict(episode.route, physics, progress)
-        timed_out = valid & ~fell & over
-        outcome = Outcome(jnp.where(valid & ~diverged, reward, 0), fell, timed_out, valid)
+        over, passed = self._verdict(student.roaming, episode.route, physics, progress)
+        timed_out = going & ~fell & over
+        outcome = Outcome(jnp.where(going, reward, 0), fell, timed_out, valid)
         passed &= timed_out
-        ending = metrics.Ending(episode.progress.time, passed, diverged)
+        ending = metrics.Ending(state.episode.progress.time, passed, diverged)
         settled = episode.progress.order_age > 1
         tallies = metrics.tallies(
-            step, terms, outcome, ending, student, episode.order.gait, settled, shared.speed_limits
+            step, terms, outcome, ending, student, episode.order.gait, settled, self.speeds, shared.reach
         )
         student = curriculum.graded(self.config.terrain, level_key, student, passed, fell, timed_out & ~passed)
 
-        due = progress.order_age > episode.order.duration
+        due = going & (progress.order_age > episode.order.duration)
+        progress = progress._replace(order_age=progress.order_age * ~due, ended=1.0 * (fell | timed_out))
         episode = episode.replace(
-            physics=physics,
             order=select(due, self._draw_order(shared, order_key, student, episode.route), episode.order),
-            progress=progress._replace(order_age=progress.order_age * ~due, timed_out=1.0 * timed_out),
-            foot_force=readings.foot_force,
+            progress=select(going, progress, episode.progress),
         )
-        fresh = self._new_episode(shared, episode_key, student), self.controller.initial_state(), jnp.zeros(12)
-        carried = select(fell | ~valid, fresh, (episode, controller, readings.torque))
-        return *self._observe(shared, key, student, *carried), outcome, tallies
+        return *self._observe(shared, (key, noise_key), student, episode, controller, motion, safety), outcome, tallies
 
     def _draw_order(self, shared: Shared, key: jax.Array, student: Student, route: Route) -> Order:
-        flat = student.kind == FLAT
-        return commands.draw_order(self.config.commands, key, shared.speed_limits, flat, route.bearing, student.gait)
+        return commands.draw_order(
+            self.config.commands, key, shared.reach, student.roaming, route.bearing, student.gait
+        )
 
     def _new_episode(self, shared: Shared, key: jax.Array, student: Student) -> Episode:
         route_key, robot_key, order_key, pose_key = jax.random.split(key, 4)
         route = curriculum.draw_route(self.config.terrain, route_key, student)
         grip = route.grade + randomization.SLOPE_GRIP
         material, motors = randomization.draw_robot(self.config.randomization, robot_key, grip)
-        runway = APRON * route.tile.cell - 0.42 * self.robot.size.length
-        u = draw.uniform(pose_key, x=(0, runway), yaw=draw.within(0.2), joints=draw.within(0.08, 12))
+        runway = APRON * route.tile.cell - self._nose
+        u = draw.uniform(
+            pose_key, x=(jnp.minimum(runway, 0), runway), yaw=draw.within(0.2), joints=draw.within(0.08, 12)
+        )
         half_yaw = (route.heading + u["yaw"]) / 2
         base = jnp.array([u["x"], 0, self._spawn_height, jnp.cos(half_yaw), 0, 0, jnp.sin(half_yaw)])
         return Episode(
@@ -205,6 +217,7 @@ class Env:
             physics=Physics(
                 jnp.concatenate([base, self.robot.default_pose + u["joints"]]), jnp.zeros(18), jnp.zeros(18)
             ),
+            motor_past=jnp.asarray(self.simulator.drive.at_rest),
             order=self._draw_order(shared, order_key, student, route),
             progress=Progress(*jnp.zeros(len(Progress._fields))),
             targets=jnp.tile(self.robot.default_pose, (3, 1)),
@@ -217,9 +230,7 @@ class Env:
         u = draw.uniform(key, chance=draw.UNIT, angle=draw.within(np.pi), size=draw.UNIT)
         # At least a second apart, or two would add up to one that nothing survives.
         now = (episode.progress.push_age > 1) & (u["chance"] < CONTROL_DT / config.push_interval)
-        hardest = jnp.where(
-            student.kind == FLAT, jnp.minimum((student.level + 1) / self.config.terrain.levels, 1) ** 2, 0.1
-        )
+        hardest = jnp.where(student.roaming, jnp.minimum((student.level + 1) / self.config.terrain.levels, 1) ** 2, 0.1)
         kick = Vec(now * config.push * hardest * jnp.sqrt(u["size"]), 0.0, 0.0).turned(u["angle"])
         yaw = Quat.of(episode.physics.qpos[3:]).yaw()
         return episode.replace(
@@ -228,42 +239,59 @@ class Env:
             push=0.9 * episode.push + kick.array(),
         )
 
-    def _verdict(self, route: Route, physics: Physics, progress: Progress) -> tuple[jax.Array, jax.Array]:
+    def _verdict(
+        self, roaming: jax.Array, route: Route, physics: Physics, progress: Progress
+    ) -> tuple[jax.Array, jax.Array]:
         """Whether an episode is over without a fall, and whether it earns the next level."""
-        config, flat = self.config.terrain, route.tile.kind == FLAT
-        crossed = ~flat & (physics.qpos[0] > route.finish)
-        stuck = ~flat & (progress.lag > config.max_lag)
-        in_gait = progress.gait_match > config.min_gait_match * progress.time
-        return crossed | stuck | (progress.time > self.config.episode_seconds), flat | (crossed & in_gait)
+        config = self.config.terrain
+        crossed = ~roaming & (physics.qpos[0] > route.finish)
+        stuck = ~roaming & (progress.lag > config.max_lag)
+        in_gait = progress.gait_match >= config.min_gait_match * progress.time
+        return crossed | stuck | (progress.time > self.config.episode_seconds), roaming | (crossed & in_gait)
 
-    def _safety(self, physics: Physics, torque: jax.Array, motion: Motion) -> jax.Array:
+    def _measure(self, episode: Episode, torque: jax.Array) -> tuple[Motion, jax.Array]:
+        """The motion, and the barriers' h."""
+        physics, tile, command = episode.physics, episode.route.tile, episode.order.command
+        motion = measure(self.robot, self.terrain, tile, physics, command, self.config.rewards.look_ahead)
         joints = physics.qpos[7:], physics.qvel[6:]
-        return barriers.safety(self.config.barriers, self.robot, *joints, torque, motion.ground_normal)
+        return motion, barriers.safety(self.config.barriers, self.robot, *joints, torque, motion.ground_normal)
 
     def _observe(
         self,
         shared: Shared,
-        key: jax.Array,
+        keys: tuple[jax.Array, jax.Array],
         student: Student,
         episode: Episode,
         controller: ControllerState,
-        torque: jax.Array,
+        motion: Motion,
+        safety: jax.Array,
     ) -> tuple[State, Observation]:
-        key, noise_key = jax.random.split(key)
+        key, noise_key = keys
         physics, route, command = episode.physics, episode.route, episode.order.command
-        motion = measure(self.robot, self.terrain, route.tile, physics, command, self.config.rewards.look_ahead)
         steering = commands.steer(motion.heading, route.heading) * command.moving
-        command = command._replace(yaw_rate=jnp.where(student.kind == FLAT, command.yaw_rate, steering))
-        safety = self._safety(physics, torque, motion)
+        command = command._replace(yaw_rate=jnp.where(student.roaming, command.yaw_rate, steering))
 
-        true = Sensors(physics.qvel[3:6], motion.gravity.array(), physics.qpos[7:], physics.qvel[6:])
+        contact = 1.0 * (episode.foot_force > self.robot.footfall_force)
+        true = Sensors(physics.qvel[3:6], motion.gravity.array(), physics.qpos[7:], physics.qvel[6:], contact)
         sensed = true._replace(joint_pos=true.joint_pos + episode.motors.offset).noisy(self.config.noise, noise_key)
         clean_frame = self.controller.frame(controller, true, command)
         controller, actor = self.controller.observe(controller, sensed, command)
         known = privileged.privileged(
-            self.robot.size, motion, episode.material, episode.motors, episode.foot_force, episode.push
+            self.robot.size,
+            motion,
+            episode.material,
+            episode.motors,
+            episode.foot_force,
+            episode.push,
+            shared.mask[student.kind],
+            safety,
+            true.gyro,
         )
-        critic = [jnp.stack(command), clean_frame, *known.values(), shared.mask[student.kind], 10 * safety[None]]
+        critic = [
+            self.controller.heard(command),
+            clean_frame,
+            *(known[name] for name in self.config.network.privileged),
+        ]
         observation = Observation(
             actor=actor,
             critic=jnp.concatenate(critic),
@@ -277,10 +305,11 @@ def layout(config: ConfigDict, controller: Controller) -> Layout:
     present = [controller.command_mirror, controller.frame_mirror]
     return Layout(
         actor=controller.input_mirror,
-        critic=mirror.join([*present, *privileged.MIRRORS.values(), mirror.unchanged(len(rewards.TERMS) + 1)]),
+        critic=mirror.join([*present, *(privileged.MIRRORS[name] for name in config.network.privileged)]),
         hidden=mirror.join(privileged.MIRRORS[name] for name in config.network.estimates),
         action=controller.action_mirror,
-        present=sum(map(len, present)),
+        frame=controller.frame_mirror,
+        frames=len(controller.bins),
     )
 
 

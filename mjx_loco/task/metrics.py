@@ -1,16 +1,17 @@
 """What training reports about each step."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from mjx_loco.interface import Metrics, Outcome, Tally
-from mjx_loco.sim.terrain import FLAT, KINDS
+from mjx_loco.sim.terrain import KINDS
 from mjx_loco.task import rewards
 from mjx_loco.task.curriculum import Student
 from mjx_loco.task.gait import GAITS
+from mjx_loco.task.speeds import Limits
 
 LABELS = {
     "reward": tuple(rewards.TERMS),
@@ -19,7 +20,6 @@ LABELS = {
     "passed": tuple(KINDS),
     "stair_level": tuple(GAITS),
     "gait_match": tuple(GAITS),
-    "frontier": tuple(f"{gait}_{axis}" for gait in GAITS for axis in ("vx", "yaw_rate")),
     "episode": ("seconds", "fell", "passed"),
     "step": ("reward", "speed_error", "power", "diverged"),
 }
@@ -40,23 +40,25 @@ def tallies(
     student: Student,
     gait: jax.Array,
     settled: jax.Array,
-    speed_limits: jax.Array,
+    speeds: Limits,
+    reach: jax.Array,
 ) -> Metrics:
-    """One tally for each group of `LABELS`. `settled` says that the robot has had time to follow its command."""
-    sound, flat = outcome.valid & ~ending.diverged, student.kind == FLAT
+    """One tally for each group of `LABELS`, and the speed curriculum's. `settled`: there was time to obey."""
+    sound, flat = outcome.valid & ~ending.diverged, student.roaming
     in_gait = np.arange(len(GAITS)) == gait
     of_kind, ended = np.arange(len(KINDS)) == student.kind, outcome.terminated | outcome.truncated
-    near_limit = jnp.abs(jnp.stack([step.command.vx, step.command.yaw_rate])) > 0.7 * speed_limits[gait]
-    tracking = jnp.tile(jnp.stack([rewards.linear_tracking(step), rewards.yaw_tracking(step)]), len(GAITS))
+    wanted = jnp.stack([step.command.vx, step.command.yaw_rate])
+    tracking = jnp.stack([rewards.linear_tracking(step), rewards.yaw_tracking(step)])
+    score, telling = speeds.evidence(reach[gait], wanted, tracking)
     speed_error = jnp.sqrt(step.velocity_error) * step.robot.size.speed
-    groups = {
+    groups: dict[str, tuple[Any, Any]] = {
         "reward": (terms, sound),
         "level": (student.level, of_kind),
         "fell": (outcome.terminated, of_kind & ended),
         "passed": (ending.passed, of_kind & ended),
         "stair_level": (student.level, (np.arange(len(GAITS)) == student.gait) & jnp.asarray(_STAIRS)[student.kind]),
         "gait_match": (step.gait_match, in_gait & sound),
-        "frontier": (tracking, (in_gait[:, None] & near_limit).ravel() & flat & settled & sound),
+        "frontier": (score, in_gait[:, None] & telling.ravel() & flat & settled & sound),
         "episode": (jnp.stack([ending.seconds, outcome.terminated, ending.passed]), ended),
         "step": (
             jnp.stack([outcome.reward, speed_error, rewards.joint_power(step), ending.diverged]),
@@ -64,6 +66,6 @@ def tallies(
         ),
     }
     return {
-        name: Tally(jnp.where(counts, value, 0.0), jnp.broadcast_to(counts, len(LABELS[name])).astype(float))
+        name: Tally(jnp.where(counts, value, 0.0), jnp.where(counts, jnp.ones_like(value, float), 0.0))
         for name, (value, counts) in groups.items()
     }

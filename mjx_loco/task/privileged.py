@@ -23,6 +23,9 @@ MIRRORS = {
     "com_shift": mirror.VECTOR,
     "motors": mirror.unchanged(5),
     "push": mirror.VECTOR,
+    "masked": mirror.unchanged(1),
+    "safety": mirror.unchanged(1),
+    "gyro": mirror.ROTATION,
 }
 
 
@@ -33,6 +36,9 @@ def privileged(
     motors: Motors,
     foot_force: jax.Array,
     push: jax.Array,
+    mask: jax.Array,
+    safety: jax.Array,
+    gyro: jax.Array,
 ) -> dict[str, jax.Array]:
     """Each entry of `MIRRORS`, scaled to about ±1."""
     per_metre = 10 / size.length
@@ -52,5 +58,9 @@ def privileged(
             [motors.strength, motors.stiffness, motors.damping, motors.dry_friction, 50 * motors.latency]
         ),
         "push": push / size.speed,
+        # The mask has two kinds of row, so this tells all of it, and a new term leaves the critic's shape alone.
+        "masked": 1.0 * (mask != 1).any(),
+        "safety": 10 * safety,
+        "gyro": 0.5 * gyro * size.time,
     }
     return {name: jnp.atleast_1d(values[name]) for name in MIRRORS}

@@ -1,4 +1,4 @@
-"""The reward: r = Σ w·gain × exp(Σ mask·w·cost) + Σ w·bonus.
+"""The reward: r = Σ w·gain × exp(Σ mask·w·cost) + Σ w·bonus, or with `rewards.form=sum` the plain sum of them all.
 
 A term is one function and one weight. It returns SI units; `units` tells how they grow with a robot's size, so that
 the weights, which are a Go1's, serve any robot.
@@ -143,8 +143,8 @@ def body_height(s: Step) -> jax.Array:
 
 @term(-5.0, rough=0.15)
 def orientation(s: Step) -> jax.Array:
-    """Tilt against the ground; on level ground, ‖g_xy‖²."""
-    return s.motion.ground_normal.x**2 + s.motion.ground_normal.y**2
+    """Tilt against the ground, less the commanded pitch; on level ground, ‖g_xy‖²."""
+    return (s.motion.ground_normal.x + jnp.sin(s.command.body_pitch)) ** 2 + s.motion.ground_normal.y**2
 
 
 @term(-30.0, rough=0.05, units=_area)
@@ -269,6 +269,37 @@ def barrier(s: Step) -> jax.Array:
     return s.barrier
 
 
+@term(0.0, units=lambda size: size.length**2 * size.speed)
+def swing_clearance(s: Step) -> jax.Array:
+    """Clearance without a clock: a foot should be at the step height while it travels."""
+    return jnp.sum((s.command.step_height - s.motion.foot_height) ** 2 * s.foot_velocity.replace(z=0.0).norm())
+
+
+@term(0.0, units=lambda size: size.speed)
+def forward_error(s: Step) -> jax.Array:
+    return jnp.abs(s.motion.velocity.x - s.command.vx)
+
+
+@term(0.0)
+def drift(s: Step) -> jax.Array:
+    size = s.robot.size
+    return ((s.motion.velocity.y - s.command.vy) / size.speed) ** 2 + (
+        (s.gyro[2] - s.command.yaw_rate) * size.time
+    ) ** 2
+
+
+@term(0.0, units=lambda size: size.torque * size.frequency)
+def work(s: Step) -> jax.Array:
+    """τ·q̇, in which braking counts as a gain."""
+    return jnp.sum(s.readings.power)
+
+
+@term(0.0, role="bonus", units=lambda size: size.speed)
+def alive(s: Step) -> jax.Array:
+    """In proportion to the commanded speed, so that it offsets `forward_error` for a robot that stands."""
+    return jnp.abs(s.command.vx)
+
+
 def stance_places(robot: Robot) -> np.ndarray:
     """The default pose's stance length, centred between the hips."""
     half_length = (robot.standing_feet()[0][:, 0] * FRONT).mean()
@@ -283,10 +314,10 @@ def reward_mask(config: ConfigDict) -> np.ndarray:
     return mask
 
 
-def total_reward(step: Step, weights: jax.Array) -> tuple[jax.Array, jax.Array]:
+def total_reward(step: Step, weights: jax.Array, form: str) -> tuple[jax.Array, jax.Array]:
     """The reward, and each weighted term. `weights` is already masked."""
     values = weights * jnp.stack([term.function(step) / term.units(step.robot.size) for term in TERMS.values()])
     gain, cost, bonus = (
         jnp.sum(values * np.array([term.role == role for term in TERMS.values()])) for role in ("gain", "cost", "bonus")
     )
-    return gain * jnp.exp(cost) + bonus, values
+    return (gain * jnp.exp(cost) if form == "product" else gain + cost) + bonus, values

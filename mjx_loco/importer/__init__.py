@@ -1,0 +1,1 @@
+"""Turns a user's URDF or MJCF into a model in the project's own layout."""

@@ -1,0 +1,46 @@
+"""Finds the joint angles at which a leg stands."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
+
+KNEES = {"backward": -1, "forward": 1}
+
+
+class Leg(NamedTuple):
+    """At zero joint angles, in the trunk's frame."""
+
+    anchors: np.ndarray  # (3, 3)
+    axes: np.ndarray  # (3, 3)
+    foot: np.ndarray  # (3,)
+    limits: np.ndarray  # (3, 2)
+
+    def points(self, angles: np.ndarray) -> np.ndarray:
+        """The thigh's joint, the knee and the foot."""
+        turns = Rotation.from_rotvec(self.axes * angles[:, None]).as_matrix()
+        points = np.vstack([self.anchors, self.foot])
+        for joint in (2, 1, 0):
+            points[joint + 1 :] = (points[joint + 1 :] - self.anchors[joint]) @ turns[joint].T + self.anchors[joint]
+        return points[1:]
+
+    def knee_side(self, angles: np.ndarray) -> str:
+        hip, knee, foot = self.points(angles)
+        return "backward" if knee[0] < (hip[0] + foot[0]) / 2 else "forward"
+
+    def standing(self, side: str, depth: float, scale: float) -> np.ndarray | None:
+        """Angles that put the foot `depth` below the trunk's origin with the knee to that side, if there are any."""
+        x, y = self.anchors[1, 0], self.foot[1]
+        # As on a Go1, the foot lies a little towards its knee, most where that lengthens the stance.
+        lead = KNEES[side] * (0.077 if KNEES[side] * x > 0 else 0.016)
+        target = np.array([x + lead * scale, y + np.sign(y) * 0.03 * scale, -depth])
+        low, high = self.limits.T
+        found = []
+        for shares in product((0.5,), (0.3, 0.7), (0.25, 0.75)):
+            start = low + np.array(shares) * (high - low)
+            fit = least_squares(lambda angles: self.points(angles)[2] - target, start, bounds=(low, high))
+            if np.abs(fit.fun).max() < 1e-3 * scale and self.knee_side(fit.x) == side:
+                found.append(fit.x)
+        return min(found, key=lambda angles: np.abs(angles) @ (3, 1, 1), default=None)

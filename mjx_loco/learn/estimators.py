@@ -1,0 +1,178 @@
+"""What the actor infers from its history. `estimator.kind` chooses one of `ESTIMATORS`."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax.lax import stop_gradient
+from ml_collections import ConfigDict
+
+from mjx_loco import mirror
+from mjx_loco.interface import Layout
+from mjx_loco.learn.layers import GRU, MLP, Convolution, Dense, units
+from mjx_loco.mirror import Mirror
+
+
+class Lesson(NamedTuple):
+    """What only training knows. Arrays are (time, robots, ...) unless noted."""
+
+    hidden: jax.Array  # the true values of `network.estimates`
+    trusted: jax.Array  # () the actor acts on the estimate, rather than on the truth
+    following: jax.Array  # the next step's noise-free frame, normalised
+    key: jax.Array  # ()
+
+
+class Belief(NamedTuple):
+    features: jax.Array  # (time, ..., len(outputs)) what the actor's body gets beside the present frame
+    memory: jax.Array  # (..., memory_size) after the last step
+    loss: Any = 0.0  # (time, ...) if there was a lesson
+
+
+class Estimator(nnx.Module):
+    """Subclasses are built from `(config, layout, rngs)`. Without a lesson they run as they do on the robot."""
+
+    outputs: Mirror
+    memory_size = 0
+    phased = False  # it learns only while trusted, and then the rest of the actor does not
+
+    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
+        raise NotImplementedError
+
+    @staticmethod
+    def trust(config: ConfigDict, progress: jax.Array, returns: jax.Array) -> Any:
+        """The chance that an iteration is `trusted`, from the share of the budget spent and each robot's return."""
+        return 1.0
+
+
+def _error(estimate: jax.Array, truth: jax.Array) -> jax.Array:
+    return jnp.mean((estimate - truth) ** 2, axis=-1)
+
+
+class _Encoding(Estimator):
+    """An MLP over the history, or a GRU, with a linear estimate on top."""
+
+    def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
+        net = config.network
+        self.memory_size = net.gru if config.actor == "gru" else 0
+        self.encoder: GRU | MLP = (
+            GRU(layout.actor, net.gru, net.symmetric, rngs)
+            if self.memory_size
+            else MLP(layout.actor, net.encoder, net.activation, net.symmetric, rngs)
+        )
+        self.head = Dense(self.encoder.outputs, layout.hidden, net.symmetric, rngs)
+
+    def encode(self, memory: jax.Array, x: jax.Array, first: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """The encoder's features, the estimate and the next memory."""
+        past = self.encoder(memory, x, first) if isinstance(self.encoder, GRU) else self.encoder(x)
+        return past, self.head(past), past[-1] if self.memory_size else memory
+
+
+class Joint(_Encoding):
+    """The body sees the estimate and the features that it was drawn from, so both losses train the encoder."""
+
+    def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
+        super().__init__(config, layout, rngs)
+        self.outputs = mirror.join([layout.hidden, self.encoder.outputs])
+
+    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
+        past, estimate, memory = self.encode(memory, x, first)
+        features = jnp.concatenate([stop_gradient(estimate), past], axis=-1)
+        return Belief(features, memory, _error(estimate, lesson.hidden) if lesson else 0.0)
+
+
+class Separate(_Encoding):
+    """Walk These Ways (Margolis and Agrawal 2022): a supervised network beside a body that reads the history itself."""
+
+    def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
+        super().__init__(config, layout, rngs)
+        self.outputs, self.present = mirror.join([layout.hidden, *[layout.frame] * (layout.frames - 1)]), layout.present
+
+    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
+        _, estimate, memory = self.encode(memory, x, first)
+        features = jnp.concatenate([stop_gradient(estimate), x[..., self.present :]], axis=-1)
+        return Belief(features, memory, _error(estimate, lesson.hidden) if lesson else 0.0)
+
+
+class CENet(_Encoding):
+    """DreamWaQ (Nahrendra et al. 2023): a β-VAE that predicts the next frame from a latent and the estimate."""
+
+    def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
+        super().__init__(config, layout, rngs)
+        net, latent = config.network, units(config.estimator.latent)
+        self.outputs, self.beta = mirror.join([layout.hidden, latent]), config.estimator.beta
+        self.posterior = Dense(self.encoder.outputs, mirror.join([latent] * 2), net.symmetric, rngs, gain=0.3)
+        self.decoder = MLP(self.outputs, net.encoder[::-1], net.activation, net.symmetric, rngs)
+        self.frame = Dense(self.decoder.outputs, layout.frame, net.symmetric, rngs)
+
+    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
+        past, estimate, memory = self.encode(memory, x, first)
+        mean, log_variance = jnp.split(self.posterior(past), 2, axis=-1)
+        if not lesson:
+            return Belief(jnp.concatenate([estimate, mean], axis=-1), memory)
+        variance = jnp.exp(log_variance := jnp.clip(log_variance, -10, 2))
+        sample = mean + jnp.sqrt(variance) * jax.random.normal(lesson.key, mean.shape)
+        predicted = self.frame(self.decoder(jnp.concatenate([estimate, sample], axis=-1)))
+        divergence = jnp.mean(mean**2 + variance - log_variance - 1, axis=-1) / 2
+        loss = _error(estimate, lesson.hidden) + _error(predicted, lesson.following) + self.beta * divergence
+        used = jnp.where(lesson.trusted, stop_gradient(estimate), lesson.hidden)
+        return Belief(jnp.concatenate([used, mean], axis=-1), memory, loss)
+
+    @staticmethod
+    def trust(config: ConfigDict, progress: jax.Array, returns: jax.Array) -> jax.Array:
+        """AdaBoot: the estimate is used more often as the robots' returns come to agree."""
+        mean = returns.mean()
+        return jnp.where(mean > 0, 1 - jnp.tanh(returns.std() / jnp.maximum(mean, 1e-9)), 0)
+
+
+class RMA(Estimator):
+    """Rapid motor adaptation (Kumar et al. 2021). The policy learns with a teacher's latent; then an adapter learns
+    to infer that latent, on rollouts that act on its own inference."""
+
+    phased = True
+    LEAST_FRAMES = 40  # what the convolutions span
+
+    def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
+        net = config.network
+        self.outputs = units(config.estimator.latent)
+        self.teacher = MLP(layout.hidden, net.encoder, net.activation, net.symmetric, rngs)
+        self.latent = Dense(self.teacher.outputs, self.outputs, net.symmetric, rngs)
+        self.adapter = _Adapter(net, layout, self.outputs, rngs)
+
+    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
+        if not lesson:
+            return Belief(self.adapter(x), memory)
+        taught = jnp.tanh(self.latent(self.teacher(lesson.hidden)))
+
+        def student() -> tuple[jax.Array, jax.Array]:
+            inferred = self.adapter(x)
+            return stop_gradient(inferred), _error(inferred, stop_gradient(taught))
+
+        features, loss = jax.lax.cond(lesson.trusted, student, lambda: (taught, jnp.zeros(x.shape[:-1])))
+        return Belief(features, memory, loss)
+
+    @staticmethod
+    def trust(config: ConfigDict, progress: jax.Array, returns: jax.Array) -> jax.Array:
+        return 1.0 * (progress > config.teacher_share)
+
+
+class _Adapter(nnx.Module):
+    def __init__(self, net: ConfigDict, layout: Layout, latent: Mirror, rngs: nnx.Rngs) -> None:
+        self.shape, length = (layout.frames, len(layout.frame)), layout.frames
+        self.embedding = MLP(layout.frame, (32,), net.activation, net.symmetric, rngs)
+        layers = []
+        for kernel, stride in ((8, 4), (5, 1), (5, 1)):
+            layers.append(Convolution(32, kernel, stride, net.activation, net.symmetric, rngs))
+            length = (length - kernel) // stride + 1
+        self.convolutions = nnx.data(layers)
+        self.head = Dense(mirror.join([units(32)] * length), latent, net.symmetric, rngs, gain=0.1)
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        leading, (frames, size) = x.shape[:-1], self.shape
+        x = self.embedding(x[..., -frames * size :].reshape(*leading, frames, size))
+        for convolution in self.convolutions:
+            x = convolution(x)
+        return self.head(x.reshape(*leading, -1))
+
+
+ESTIMATORS: dict[str, Any] = {"joint": Joint, "separate": Separate, "cenet": CENet, "rma": RMA}

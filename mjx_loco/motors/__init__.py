@@ -1,0 +1,1 @@
+"""Fits an actuator net to a motor's log."""
