@@ -145,8 +145,10 @@ def export(config: ConfigDict, scratch: Path) -> dict[str, Any]:
     """One step of one robot in onnxruntime, on one core. The weights make no difference to the time."""
     config.total_steps, config.num_envs = 1, 8 * jax.device_count()
     exported = api.load_policy(training.train(config, scratch / "run", "", None, BEGAN).workdir)
-    sizes = {"gyro": 3, "gravity": 3, "joint_pos": 12, "joint_vel": 12, "command": 10, "state": exported.state_size}
-    inputs, start = {name: np.ones((1, size), np.float32) for name, size in sizes.items()}, time.perf_counter()
+    inputs, start = (
+        {name: np.ones((1, size), np.float32) for name, size in exported.input_sizes.items()},
+        time.perf_counter(),
+    )
     for _ in range(2000):
         exported(**inputs)
     return {"ms": (time.perf_counter() - start) / 2}

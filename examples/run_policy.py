@@ -27,6 +27,7 @@ class Reading(NamedTuple):
     gravity: np.ndarray  # unit vector in the body frame; (0, 0, -1) when level
     joint_pos: np.ndarray  # rad
     joint_vel: np.ndarray  # rad/s
+    foot_contact: np.ndarray = np.zeros(4)  # 1 or 0 for FR, FL, RR, RL; most policies do not read it
 
 
 class JointCommand(NamedTuple):
@@ -52,7 +53,8 @@ class Driver:
 
     def command(self, gait: str, **values: float) -> np.ndarray:
         command = dict(zip(self.info["command_names"], self.info["command_default"], strict=True))
-        values |= dict(zip(("theta1", "theta2", "theta3"), self.info["gaits"][gait], strict=True))
+        if self.info["gaits"]:  # otherwise the policy chooses its own
+            values |= dict(zip(("theta1", "theta2", "theta3"), self.info["gaits"][gait], strict=True))
         return np.array([values.get(name, default) for name, default in command.items()])
 
     def step(self, now: float, reading: Reading, command: np.ndarray) -> JointCommand:
@@ -74,9 +76,9 @@ class Driver:
             # Stiffer than the policy's gains, which alone would leave the robot sagging.
             return JointCommand((1 - share) * self.start.joint_pos + share * pose, 3 * kp, 2 * kd)
 
-        inputs = {**reading._asdict(), "command": command}
-        feed = {name: np.asarray(value, np.float32)[None] for name, value in inputs.items() if name != "time"}
-        targets, self.state = self.session.run(["joint_targets", "next_state"], {**feed, "state": self.state})
+        inputs = {**reading._asdict(), "command": command, "state": self.state[0]}
+        feed = {x.name: np.asarray(inputs[x.name], np.float32)[None] for x in self.session.get_inputs()}
+        targets, self.state = self.session.run(["joint_targets", "next_state"], feed)
         if not (np.isfinite(targets).all() and np.isfinite(self.state).all()):
             self.fault = "the policy's output is not finite"
             return damping
@@ -95,10 +97,12 @@ class SimulatedRobot:
         self.data = mujoco.MjData(self.model)
         joints = [self.model.joint(name) for name in driver.info["joint_names"]]
         self.angles, self.speeds = [j.qposadr[0] for j in joints], [j.dofadr[0] for j in joints]
-        self.data.qpos[2] = driver.info["command_default"][driver.info["command_names"].index("body_height")]
+        self.feet = [self.model.geom(f"{leg}_foot").id for leg in ("FR", "FL", "RR", "RL")]
         self.data.qpos[self.angles] = np.clip(
             1.6 * np.array(driver.info["default_pose"]), *np.array([j.range for j in joints]).T
         )
+        mujoco.mj_kinematics(self.model, self.data)
+        self.data.qpos[2] = 0.1 - self.data.geom_xpos[self.feet, 2].min()
         self.drive(JointCommand(self.data.qpos[self.angles], 0.2 * driver.info["kp"], driver.info["kd"]), 1.0)
 
     def now(self) -> float:
@@ -109,7 +113,8 @@ class SimulatedRobot:
         rotation = np.empty(9)
         mujoco.mju_quat2Mat(rotation, self.data.qpos[3:7])
         gyro, gravity = self.data.qvel[3:6].copy(), -rotation[6:]
-        return Reading(self.now(), gyro, gravity, self.data.qpos[self.angles], self.data.qvel[self.speeds])
+        down = np.isin(self.feet, self.data.contact.geom)
+        return Reading(self.now(), gyro, gravity, self.data.qpos[self.angles], self.data.qvel[self.speeds], down)
 
     def drive(self, joints: JointCommand, seconds: float) -> None:
         """On a robot: send the command to the motors, and sleep until the next tick."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ml_collections import ConfigDict
 
 from mjx_loco.errors import UserError
+from mjx_loco.learn import hosts
 from mjx_loco.run import config as configuration
 from mjx_loco.run import folder, runtime, training
 from mjx_loco.run.console import progress, say
@@ -38,7 +39,7 @@ def train(
     result = training.train(
         config, Path(workdir) if workdir else None, str(init_from or ""), on_metrics, began or time.time()
     )
-    if not result.signal:
+    if not result.signal and hosts.writes():
         learning_curves(result.workdir).savefig(result.workdir / "learning_curves.png")
         if config.final_scorecard:
             say(scorecard_table(scorecard(load_policy(result.workdir), result.workdir, quick=True)))
@@ -112,6 +113,15 @@ def videos(policy: "Policy", out: str | Path, gait: str | None = None, terrain: 
             video.write_video(paths[-1], video.frames(policy, name.replace("_", " "), trials[index], record))
             say(f"Wrote {paths[-1]}" + (" (the robot fell)" if record.fell else ""))
     return paths
+
+
+def play(policy: "Policy", port: int = 8080) -> None:
+    """Serves the page for driving the robot by hand, on the first free port from `port`, until interrupted."""
+    from mjx_loco.evaluate import play
+
+    if not 0 <= port <= 65000:
+        raise UserError(f"The port must be from 0 to 65000, not {port}.")
+    play.play(policy, port)
 
 
 def export(policy: "Policy", path: str | Path) -> Path:

@@ -34,9 +34,18 @@ def _train(arguments: Sequence[str]) -> int:
     parser.add_argument("--config", default="configs/go1.py", help="a config file (default: %(default)s)")
     parser.add_argument("--workdir", help="the run folder; an existing run resumes (default: a new one under runs/)")
     parser.add_argument("--init_from", help="a run folder, or a robot with a shipped policy, to start from")
+    parser.add_argument("--coordinator", help="for several hosts: process 0's HOST:PORT, or auto on Slurm or a TPU pod")
+    parser.add_argument("--num_processes", type=int, help="with --coordinator")
+    parser.add_argument("--process_id", type=int, help="with --coordinator, from 0")
     for name in {argument.partition("=")[0] for argument in arguments if argument.startswith("--config.")}:
         parser.add_argument(name, dest=name, help=argparse.SUPPRESS)
     flags = parser.parse_args(arguments)
+    if not flags.coordinator and (flags.num_processes, flags.process_id) != (None, None):
+        parser.error("--num_processes and --process_id go with --coordinator")
+    if flags.coordinator:
+        from mjx_loco.learn import hosts
+
+        hosts.join(flags.coordinator, flags.num_processes, flags.process_id)
     from mjx_loco import api  # slow, so only after the flags have been read
 
     overrides = {name.removeprefix("--config."): text for name, text in vars(flags).items() if name.startswith("--")}
@@ -45,7 +54,7 @@ def _train(arguments: Sequence[str]) -> int:
 
 
 def _evaluate(arguments: Sequence[str]) -> int:
-    parser = _Parser(description="Renders, scores or exports a policy.", allow_abbrev=False)
+    parser = _Parser(description="Renders, scores, exports or drives a policy.", allow_abbrev=False)
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--workdir", "--policy", help="a run folder or an exported file (default: the newest run, else go1)"
@@ -62,7 +71,11 @@ def _evaluate(arguments: Sequence[str]) -> int:
     size.add_argument("--quick", action="store_true", help="2 trials a cell")
     parser.add_argument("--seed", type=int, help="of the scorecard's trials (default: 0)")
     parser.add_argument("--export", metavar="FILE.onnx", help="export instead of rendering")
+    parser.add_argument("--play", action="store_true", help="drive the robot by hand in a browser")
+    parser.add_argument("--port", type=int, default=8080, help="for --play (default: the first free one from 8080)")
     flags = parser.parse_args(arguments)
+    if flags.play and (flags.scorecard or flags.export is not None or flags.gait or flags.terrain):
+        parser.error("--play does not go with --scorecard, --export, --gait or --terrain")
     scoring = {name: value for name in ("trials", "seed") if (value := getattr(flags, name)) is not None}
     if (scoring or flags.quick) and not flags.scorecard:
         parser.error("--trials, --quick and --seed go with --scorecard")
@@ -80,6 +93,8 @@ def _evaluate(arguments: Sequence[str]) -> int:
     if flags.scorecard:
         print(api.scorecard_table(api.scorecard(policy, out, quick=flags.quick, **scoring)))
         print(f"Wrote {out / 'scorecard.json'} and {out / 'scorecard.png'}")
+    elif flags.play:
+        api.play(policy, flags.port)
     elif flags.export is None:
         api.videos(policy, out, flags.gait, flags.terrain)
     return 0

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -6,10 +7,12 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from mjx_loco import api
+from mjx_loco import api, cli
 from mjx_loco.importer.reader import read_robot
-from mjx_loco.run import runtime
+from mjx_loco.run import checkpoints, runtime
 from mjx_loco.run.config import resolved
+from mjx_loco.run.folder import RunFolder
+from mjx_loco.run.metrics import read_metrics
 
 ROOT = Path(__file__).parents[1]
 # Every test that trains uses these sizes, so that they share their compiled programs.
@@ -21,8 +24,8 @@ hypothesis.settings.load_profile("quick")
 runtime.use_compilation_cache()
 
 
-def make_config(**overrides):
-    config = api.load_config("configs/go1.py", overrides)
+def make_config(source="configs/go1.py", **overrides):
+    config = api.load_config(source, overrides)
     return resolved(config, read_robot(config.robot), "cpu", 1)
 
 
@@ -41,6 +44,26 @@ def finished(process):
     output = process.communicate(timeout=600)[0]
     assert process.returncode == 0, output
     return output
+
+
+def refused(capsys, flags, command=cli.train):
+    capsys.readouterr()
+    assert command([str(flag) for flag in flags]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    return line
+
+
+def train(workdir, iterations, init_from=None, source="configs/go1.py", **overrides):
+    api.train(api.load_config(source, TINY | {"total_steps": iterations * ITERATION} | overrides), workdir, init_from)
+    return RunFolder(workdir)
+
+
+def digests(run):
+    return checkpoints.load(checkpoints.saved(run.checkpoints)[0], {})[1]["digests"]
+
+
+def logged_steps(run):
+    return [row["steps"] for row in read_metrics(run.metrics)]
 
 
 def contents(folder):
@@ -65,3 +88,13 @@ def policy():
 @pytest.fixture(scope="session")
 def exported(policy, tmp_path_factory):
     return api.export(policy, tmp_path_factory.mktemp("export") / "policy.onnx")
+
+
+@pytest.fixture(scope="session")
+def original(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("run") / "go1", 4, checkpoint_seconds=0)
+
+
+@pytest.fixture
+def run(original, tmp_path):
+    return RunFolder(shutil.copytree(original.path, tmp_path / "run"))

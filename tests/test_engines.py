@@ -5,8 +5,10 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 import pytest
+from conftest import make_config
 
 from mjx_loco.evaluate.courses import TIMESTEP, Course, reference_scene
+from mjx_loco.importer.reader import read_robot
 from mjx_loco.sim import actuator
 from mjx_loco.sim.actuator import Motors
 from mjx_loco.sim.engines import Physics
@@ -38,12 +40,12 @@ def start(robot, position, velocity=(0, 0, 0)):
     return Physics(qpos, jnp.hstack([rows(velocity, (3,)), rows(0, (15,))]), rows(0, (18,)))
 
 
-def simulate(step, physics, targets, kind="stairs_up", material=PLAIN, motors=NOMINAL):
+def simulate(step, physics, targets, kind="stairs_up", material=PLAIN, motors=NOMINAL, memory=0):
     tile = Tile(jnp.full(COUNT, list(KINDS).index(kind)), rows(CELL), rows(RISE), rows(0))
     fixed = jax.tree.map(lambda x: rows(x, np.shape(x)), (material, motors))
-    history = []
+    history, past = [], rows(0, (12, 2, memory))
     for target in targets:
-        physics, readings = step(Setting(tile, *fixed, rows(target, (12,))[:, None].repeat(3, 1)), physics)
+        physics, readings, past = step(Setting(tile, *fixed, rows(target, (12,))[:, None].repeat(3, 1)), physics, past)
         history.append((physics, readings))
     return jax.tree.map(lambda *x: np.stack(x), *history)
 
@@ -80,6 +82,14 @@ def test_engines_agree_over_a_trajectory_on_stairs(robot, engines):
     assert np.median(error) < 1e-4
     assert np.mean(error < 1e-2) >= 0.9
     assert np.median(np.abs(c_read.foot_force - x_read.foot_force).max(axis=(0, 2))) < 0.5
+
+
+def test_engines_agree_on_an_actuator_net():
+    robot = read_robot(make_config("configs/go1.py:report").robot)
+    steps = (jax.jit(jax.vmap(Simulator(robot, TERRAIN, name, 2, 4).step)) for name in ("mujoco", "mjx"))
+    (c, readings), (x, _) = (simulate(step, *stumbling(robot), memory=1) for step in steps)
+    assert 15 < np.abs(readings.torque).max() < 22  # the net saturates below the motors' own limits
+    assert np.median(np.abs(c.qpos - x.qpos).max(axis=(0, 2))) < 1e-4
 
 
 def test_engines_agree_while_motors_saturate(robot, engines):

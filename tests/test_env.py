@@ -1,14 +1,16 @@
+import runpy
+
 import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from conftest import make_config
+from conftest import ROOT, make_config
 
 from mjx_loco.interface import Tally
 from mjx_loco.sim import scene
 from mjx_loco.sim.terrain import FLAT, KINDS
-from mjx_loco.task import curriculum
+from mjx_loco.task import curriculum, speeds
 from mjx_loco.task.env import Env
 from mjx_loco.task.metrics import LABELS
 
@@ -34,7 +36,13 @@ def fleet(robot):
     return Fleet(
         robot,
         **quiet,
-        **{"terrain.start_level": 9, "control.prior": 0, "commands.stand_share": 1, "randomization.push": 0},
+        **{
+            "terrain.start_level": 9,
+            "terrain.share.fractal": 0.1,
+            "control.prior": 0,
+            "commands.stand_share": 1,
+            "randomization.push": 0,
+        },
     )
 
 
@@ -100,6 +108,21 @@ def test_a_time_out_shows_its_last_state_then_resets_everything(walking):
     assert (fresh.episode.physics.qpos[:, 0] != walking.first.episode.physics.qpos[:, 0]).all()
 
 
+def test_a_fall_ends_the_episode_and_the_next_step_resets(fleet):
+    physics = fleet.first.episode.physics
+    upside_down = physics._replace(qpos=physics.qpos.at[5, 3:7].set([0, 1, 0, 0]))
+    state, _, outcome, _ = fleet.step(with_episode(fleet.first, physics=upside_down))
+    assert np.flatnonzero(outcome.terminated).tolist() == [5] and outcome.valid.all()
+    _, observation, outcome, _ = fleet.step(state)
+    assert np.flatnonzero(observation.first).tolist() == np.flatnonzero(~outcome.valid).tolist() == [5]
+    assert not outcome.terminated.any()
+
+
+def test_wild_actions_on_the_hardest_terrain_stay_finite():
+    finite, falls, _ = runpy.run_path(str(ROOT / "benchmarks/stress.py"))["stress"]("mujoco", 5e4)
+    assert finite and falls > 100
+
+
 def test_privileged_values_do_not_reach_the_actor(fleet):
     # In free fall, where they cannot change the motion either.
     physics, material = fleet.first.episode.physics, fleet.first.episode.material
@@ -146,7 +169,12 @@ def test_the_mirror_maps_match_a_mirrored_world(robot):
         foot_force=episode.foot_force[np.array([1, 0, 3, 2])],
         order=episode.order._replace(command=command._replace(vy=-0.2)),
     )
-    observe = jax.jit(lambda *carried: env._observe(fleet.shared, state.key, state.student, *carried, jnp.zeros(12))[1])
+
+    @jax.jit
+    def observe(episode, controller):
+        measured = env._measure(episode, jnp.zeros(12))
+        return env._observe(fleet.shared, (state.key, state.key), state.student, episode, controller, *measured)[1]
+
     seen, other = observe(episode, controller), observe(mirrored, controller._replace(clock=jnp.float32(0.6)))
     for name in ("actor", "critic", "hidden"):
         np.testing.assert_allclose(getattr(env.layout, name)(getattr(seen, name)), getattr(other, name), atol=1e-4)
@@ -185,8 +213,8 @@ def test_levels_follow_crossing_in_gait_and_falling_behind(walking):
 
 def test_speed_limits_widen_only_where_tracked(config):
     limits = jnp.array([[1.0, 1.0], [3.0, 1.0]])
-    widened = curriculum.widened(
-        config.commands, limits, Tally(jnp.array([[90, 30], [90, 0]]), jnp.array([[100, 100], [100, 0]]))
+    widened = speeds.Limits(config.commands).widened(
+        limits, Tally(jnp.array([[90, 30], [90, 0]]), jnp.array([[100, 100], [100, 0]]))
     )
     np.testing.assert_allclose(widened, [[1.015, 1], [3, 1]])
 

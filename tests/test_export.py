@@ -33,7 +33,8 @@ class Shadowed(Policy):
 
     def __call__(self, **inputs):
         targets, state = super().__call__(**inputs)
-        expected, self.jax_state = self.step(*(np.float32(x) for x in list(inputs.values())[:-1]), self.jax_state)
+        given = (np.float32(inputs[name]) for name in list(self.input_sizes)[:-1])
+        expected, self.jax_state = self.step(*given, self.jax_state)
         self.errors.append(np.abs(targets - expected).max())
         return targets, state
 
@@ -47,11 +48,13 @@ def untrained(robot, **overrides):
     return config, robot, Trained(agent, np.ones((4, 2)))
 
 
-@pytest.mark.parametrize("actor", ["shipped", "gru", "elu"])
+@pytest.mark.parametrize("actor", ["shipped", "gru", "elu", "walk_these_ways", "dreamwaq", "energy"])
 def test_export_matches_jax_over_1000_closed_loop_steps(robot, actor):
     if actor == "shipped":
         config, robot = shipped("go1").read()
         policy = Shadowed(config, robot, shipped("go1").trained(config, robot))
+    elif actor not in ("gru", "elu"):
+        policy = Shadowed(*untrained(robot, source=f"configs/go1.py:{actor}"))
     else:
         options = (
             {"actor": "gru", "control.clock_range": 0}
@@ -60,7 +63,12 @@ def test_export_matches_jax_over_1000_closed_loop_steps(robot, actor):
         )
         policy = Shadowed(*untrained(robot, **options))
     commands = np.repeat(
-        [policy.command(gait, vx=0.4, step_height=0.04) for gait in ("trot", "pace", "bound", "trot")], 250, axis=0
+        [
+            policy.command(policy.gaits[0] and gait, vx=0.4, step_height=0.04)
+            for gait in ("trot", "pace", "bound", "trot")
+        ],
+        250,
+        axis=0,
     )
     list(run_trials(policy, [Trial(Course(), Conditions(), commands)]))
     assert len(policy.errors) == 1000

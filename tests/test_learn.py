@@ -44,8 +44,8 @@ def test_symmetry_is_exact_and_switchable(robot, actor, symmetric):
     agent, sizes = make_agent(robot, actor=actor, **{"network.symmetric": symmetric})
     x, privileged, memory = inputs(sizes.actor), inputs(sizes.critic), jnp.zeros((3, agent.actor.memory_size))
     plain, mirrored = (jax.jit(lambda actor, x: actor(memory, x, NEVER))(agent.actor, y) for y in (x, sizes.actor(x)))
-    assert np.allclose(sizes.action(plain.mean), mirrored.mean, atol=1e-5) == symmetric
-    assert np.allclose(sizes.hidden(plain.estimate), mirrored.estimate, atol=1e-5) == symmetric
+    assert np.allclose(sizes.action(plain[0]), mirrored[0], atol=1e-5) == symmetric
+    assert np.allclose(agent.actor.estimator.outputs(plain[1].features), mirrored[1].features, atol=1e-5) == symmetric
     assert np.allclose(agent.critic(privileged), agent.critic(sizes.critic(privileged)), atol=1e-5) == symmetric
 
 
@@ -54,7 +54,7 @@ def test_gru_learns_through_time_and_forgets_at_a_reset(robot):
     first = NEVER.copy()
     first[2, 1] = True
     memory = jnp.zeros((3, agent.actor.memory_size))
-    influence = jax.jit(jax.grad(lambda x: agent.actor(memory, x, first).mean[-1].sum()))(inputs(sizes.actor))
+    influence = jax.jit(jax.grad(lambda x: agent.actor(memory, x, first)[0][-1].sum()))(inputs(sizes.actor))
     assert (np.abs(influence).max(-1) > 0).T.tolist() == [[True] * 5, [False, False, True, True, True], [True] * 5]
 
 
@@ -77,7 +77,7 @@ def test_the_mjx_iteration_lowers_for_tpu_and_cuda(robot, actor):
     trainer = Trainer(config, env)
     state = jax.eval_shape(trainer.start, env.shared(), jax.random.PRNGKey(0))
     leaves, structure = jax.tree.flatten(state)
-    iterate = jax.jit(lambda *leaves: jax.tree.leaves(trainer.iterate(jax.tree.unflatten(structure, leaves))))
+    iterate = jax.jit(lambda *leaves: jax.tree.leaves(trainer.iterate(jax.tree.unflatten(structure, leaves), 0.5)))
     for platform in ("tpu", "cuda"):
         text = jax.export.export(iterate, platforms=[platform])(*leaves).mlir_module()
         program = "\n".join(line for line in text.splitlines() if not line.startswith("#loc"))

@@ -47,6 +47,11 @@ BY_HAND = {
     "clock_change": 0.01,
     "fidget": 0,
     "barrier": 0.25,
+    "swing_clearance": 0.1**2 * 0.3 + 0.03**2 + 0.02**2 * 2,
+    "forward_error": 0.2,
+    "drift": 0.1**2 + 0.3**2,
+    "work": 0,
+    "alive": 1,
 }
 
 
@@ -97,6 +102,12 @@ def test_raibert_follows_every_velocity_command(step):
     )
 
 
+def test_work_is_signed_and_orientation_follows_the_pitch_command(step):
+    assert rewards.work(step._replace(readings=step.readings._replace(power=A([5.0, -2.0] * 6)))) == 18
+    nose_up = step._replace(command=step.command._replace(body_pitch=-np.arcsin(0.1)))
+    assert rewards.orientation(nose_up) == pytest.approx(0.2**2)
+
+
 def test_a_zero_command_asks_for_no_swing(step):
     standing = step._replace(command=step.command._replace(vx=0.0), phase=jnp.full(4, 0.6))
     assert rewards.foot_clearance(standing) == rewards.swing_force(standing) == rewards.stumble(standing) == 0
@@ -106,7 +117,9 @@ def test_a_zero_command_asks_for_no_swing(step):
 
 def test_costs_scale_the_tracking_reward_and_the_barrier_adds_to_it(step):
     chosen = {"linear_tracking": 1, "yaw_tracking": 0.5, "collision": -2, "barrier": 2}
-    reward, _ = rewards.total_reward(step, A([chosen.get(name, 0.0) for name in rewards.TERMS]))
+    weights = A([chosen.get(name, 0.0) for name in rewards.TERMS])
+    assert rewards.total_reward(step, weights, "sum")[0] == pytest.approx(exp(-0.2) + 0.5 * exp(-0.36) - 2.5, rel=1e-5)
+    reward, _ = rewards.total_reward(step, weights, "product")
     assert reward == pytest.approx((exp(-0.2) + 0.5 * exp(-0.36)) * exp(-3) + 0.5, rel=1e-5)
 
 

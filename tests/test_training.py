@@ -1,6 +1,9 @@
 import json
+import pickle
 import shutil
 import signal
+import subprocess
+import sys
 import time
 
 import chex
@@ -8,26 +11,13 @@ import filelock
 import jax
 import numpy as np
 import pytest
-from conftest import ITERATION, TINY, contents, finished, script, train_flags
+from conftest import ITERATION, ROOT, contents, digests, finished, logged_steps, refused, script, train, train_flags
 
 from mjx_loco import api, cli
 from mjx_loco.run import checkpoints
-from mjx_loco.run.folder import RunFolder, shipped
+from mjx_loco.run.folder import shipped
 from mjx_loco.run.metrics import read_metrics
 from mjx_loco.task.rewards import TERMS
-
-
-def train(workdir, iterations, init_from=None, **overrides):
-    api.train(api.load_config(overrides=TINY | {"total_steps": iterations * ITERATION} | overrides), workdir, init_from)
-    return RunFolder(workdir)
-
-
-def digests(run):
-    return checkpoints.load(checkpoints.saved(run.checkpoints)[0], {})[1]["digests"]
-
-
-def logged_steps(run):
-    return [row["steps"] for row in read_metrics(run.metrics)]
 
 
 def wait_for(process, condition):
@@ -35,23 +25,6 @@ def wait_for(process, condition):
     while not condition():
         assert process.poll() is None and time.time() < deadline
         time.sleep(0.02)
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("run") / "go1", 4, checkpoint_seconds=0)
-
-
-@pytest.fixture
-def run(original, tmp_path):
-    return RunFolder(shutil.copytree(original.path, tmp_path / "run"))
-
-
-def refused(capsys, flags, command=cli.train):
-    capsys.readouterr()
-    assert command([str(flag) for flag in flags]) == 2
-    (line,) = capsys.readouterr().err.splitlines()
-    return line
 
 
 def test_the_run_folder_is_whole(original):
@@ -76,13 +49,6 @@ def test_the_gru_trains_and_resumes_exactly(tmp_path):
 def test_a_run_resumes_on_the_other_engine(run):
     train(run.path, 5, engine="mjx")
     assert logged_steps(run)[-1] == 5 * ITERATION
-    chex.assert_tree_all_finite(run.trained(*run.read()))
-
-
-def test_a_run_resumes_on_two_devices(run):
-    flags = train_flags(run.path, total_steps=6 * ITERATION)
-    assert "Device: 2 × cpu" in finished(script("train.py", *flags, env={"JAX_NUM_CPU_DEVICES": "2"}))
-    assert logged_steps(run)[-1] == 6 * ITERATION
     chex.assert_tree_all_finite(run.trained(*run.read()))
 
 
@@ -120,6 +86,25 @@ def test_metrics_have_no_gap_or_repeat_after_a_kill(run):
     total = len(logged_steps(run)) + 2
     finished(script("train.py", *train_flags(run.path, total_steps=total * ITERATION)))
     assert logged_steps(run) == [ITERATION * (i + 1) for i in range(total)]
+
+
+def test_a_full_disk_loses_nothing(run, original):
+    """A limit on the size of files stands in for the disk: metrics fit, and a checkpoint does not."""
+    limited = "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)); "
+    command = [sys.executable, "-c", limited + f"runpy.run_path({str(ROOT / 'train.py')!r}, run_name='__main__')"]
+    result = subprocess.run(
+        [*command, *train_flags(run.path, total_steps=6 * ITERATION)], capture_output=True, text=True, timeout=300
+    )
+    assert result.returncode == 2 and "is the disk full?" in result.stderr.splitlines()[-1]
+    assert logged_steps(run)[-1] == 6 * ITERATION and digests(run) == digests(original)
+    assert all(path.name.isdigit() for path in run.checkpoints.iterdir())
+    assert logged_steps(train(run.path, 7)) == [ITERATION * (i + 1) for i in range(7)]
+
+
+def test_loading_unpickles_nothing(run, monkeypatch):
+    for name in ("load", "loads", "Unpickler"):
+        monkeypatch.setattr(pickle, name, lambda *_, **__: pytest.fail("unpickled"))
+    assert checkpoints.load(checkpoints.saved(run.checkpoints)[0], {"state": {}, "policy": {}})[1]["format"] == 1
 
 
 def cut(checkpoint):
@@ -180,6 +165,12 @@ def test_a_folder_of_other_files_is_refused(tmp_path, capsys):
         ("--config.network.symmetric=maybe", "true or false"),
         ("--config.robot.file=nowhere.xml", "nowhere.xml"),
         ("--config=configs/nowhere.py", "does not exist"),
+        ("--config=configs/go1.py:dream", "Choose from: walk_these_ways, dreamwaq"),
+        ("--config=configs/custom.py", "--config.robot.file=FILE"),
+        ("--config.estimator.kind=rma", "at least 40"),
+        ("--config.commands.given=vx,vy", "config.control.prior"),
+        ("--config.robot.kp=900", "Raise config.sim.substeps"),
+        ("--process_id=1", "go with --coordinator"),
         ("--init_from=/nowhere", "not a run folder"),
         ("--init_from=spot", "No policy is shipped for 'spot'"),
         ("--steps=5", "--steps"),

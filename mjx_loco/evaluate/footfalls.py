@@ -41,9 +41,14 @@ def cycles(footfalls: np.ndarray) -> list[Cycle]:
     return [Cycle(a, b, _nearest(footfalls[a:b])) for a, b in zip(ends, ends[1:], strict=False)]
 
 
+def first_harmonics(cycle: np.ndarray) -> np.ndarray:
+    """Of each foot's contacts over one period. Its angle is the foot's phase."""
+    return np.exp(-2j * np.pi * np.arange(len(cycle)) / len(cycle)) @ cycle
+
+
 def _nearest(cycle: np.ndarray) -> str:
-    """Each foot's phase is that of its contacts' first harmonic. If a foot never stepped, there is no gait."""
-    harmonics = np.exp(-2j * np.pi * np.arange(len(cycle)) / len(cycle)) @ cycle
+    """If a foot never stepped, there is no gait."""
+    harmonics = first_harmonics(cycle)
     if np.abs(harmonics).min() < 1e-6:
         return NONE
     return list(gait.GAITS)[np.abs(_PATTERNS @ (harmonics / np.abs(harmonics))).argmax()]

@@ -51,6 +51,7 @@ def crossing(
     treads: tuple[float, float] = TREADS,
     slant: float = 0.0,
     backwards: bool = False,
+    speed: float = SPEED,
 ) -> Probe:
     """Cross an obstacle within twice the nominal time, the trunk never touching the ground."""
     course = Course(kind, size, rng.uniform(*treads), int(rng.integers(2**31)))
@@ -58,8 +59,8 @@ def crossing(
     conditions = varied(policy.robot, rng, least)
     x, y, yaw = conditions.start
     heading, hind = slant + np.pi * backwards, np.abs(policy.robot.link_offsets[0, :, 0]).max()
-    nominal = (course.length + hind - x) / np.cos(slant) / SPEED
-    commands = _held(policy.command(gait, vx=-SPEED if backwards else SPEED), 2 * nominal)
+    nominal = (course.length + hind - x) / np.cos(slant) / speed
+    commands = _held(policy.command(gait, vx=-speed if backwards else speed), 2 * nominal)
     trial = Trial(course, conditions, commands, heading, finish=course.length)
 
     def judge(record: Record) -> Verdict:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 from ml_collections import ConfigDict
 
 from mjx_loco.interface import Environment, Metrics
-from mjx_loco.learn import ppo, rollout
+from mjx_loco.learn import hosts, ppo, rollout
 from mjx_loco.learn.estimators import ESTIMATORS
 from mjx_loco.learn.networks import Agent
 from mjx_loco.learn.normalizer import ROBOTS
@@ -36,6 +37,14 @@ class TrainState(NamedTuple):
     robots: Robots
 
 
+def _collect_locally(mesh: Mesh, collect: Callable[..., Any], *arguments: Any) -> Any:
+    """The C engine reads arrays from its own process's memory, so each process steps its robots apart."""
+    local = multihost_utils.global_array_to_host_local_array(arguments, mesh, (P(), P(), P(ROBOTS), P()))
+    robots, experience, metrics = collect(*local)
+    joined = multihost_utils.host_local_array_to_global_array((robots, experience), mesh, (P(ROBOTS), P(None, ROBOTS)))
+    return *joined, jax.tree.map(lambda x: x.sum(0), hosts.each(metrics))
+
+
 class Trainer:
     """On MJX an iteration is two programs, rollout and update, and nothing returns to the host between them."""
 
@@ -49,6 +58,8 @@ class Trainer:
         collect = partial(rollout.collect, env, config.ppo.rollout_steps)
         self.start = compiled(self._start, out_shardings=self.shardings)
         self.collect = collect if env.on_host else compiled(collect)
+        if env.on_host and jax.process_count() > 1:
+            self.collect = partial(_collect_locally, mesh, collect)
         self.update = compiled(jax.shard_map(update, mesh=mesh, in_specs=specs, out_specs=same, check_vma=False))
         self._adapt = jax.jit(env.adapt)
         self._trust = jax.jit(self._draw_trust)
@@ -62,7 +73,7 @@ class Trainer:
 
     def placed(self, state: TrainState) -> TrainState:
         """On the devices, with types that are the same for a new state and a loaded one."""
-        return jax.device_put(jax.device_get(state), self.shardings)
+        return jax.device_put(hosts.gathered(state), self.shardings)
 
     def _draw_trust(self, key: jax.Array, returns: jax.Array, progress: jax.Array) -> tuple[jax.Array, jax.Array]:
         config = self.config.estimator

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from matplotlib.figure import Figure
+from scipy.optimize import least_squares
 
 from mjx_loco.errors import UserError
 from mjx_loco.motors.log import LEAST_ROWS, Log
@@ -21,8 +22,7 @@ class Fit(NamedTuple):
     """The arrays are of the held-out end."""
 
     net: ActuatorNet
-    kp: float
-    kd: float
+    pd: np.ndarray  # kp, kd and the torque limit
     time: np.ndarray
     torque: np.ndarray
     predictions: dict[str, np.ndarray]
@@ -35,7 +35,7 @@ class Fit(NamedTuple):
     def summary(self) -> str:
         return (
             f"RMS error on the last {HELD_OUT:.0%} of the log: net {self.error('net'):.3f} N·m, "
-            f"best PD {self.error('PD'):.3f} N·m (kp {self.kp:.3g}, kd {self.kd:.3g}).\n"
+            f"best PD {self.error('PD'):.3f} N·m (kp {self.pd[0]:.3g}, kd {self.pd[1]:.3g}, limit {self.pd[2]:.3g}).\n"
             f"The net samples every {1e3 * self.net.period:g} ms. It has seen errors up to {self.covered[0]:.2f} rad "
             f"and speeds up to {self.covered[1]:.1f} rad/s, and beyond them it guesses."
         )
@@ -73,9 +73,14 @@ def fitted(log: Log) -> Fit:
     kp, kd = np.linalg.lstsq(-x[:split, ::3], y[:split])[0]
     if kp <= 0:
         raise UserError(f"The torque drives the joint away from its target (kp {kp:.3g}). Check the columns and signs.")
+    pd = least_squares(lambda pd: _pd(pd, x[:split]) - y[:split], (kp, kd, np.abs(y[:split]).max())).x
     net = _trained(x[:split], y[:split])._replace(period=period)
-    predictions = {"PD": -x[split:, ::3] @ (kp, kd), "net": net(x[split:])}
-    return Fit(net, kp, kd, time[split:], y[split:], predictions, tuple(np.abs(x[:split, ::3]).max(0)))
+    predictions = {"PD": _pd(pd, x[split:]), "net": net(x[split:])}
+    return Fit(net, pd, time[split:], y[split:], predictions, tuple(np.abs(x[:split, ::3]).max(0)))
+
+
+def _pd(pd: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return np.clip(-x[:, ::3] @ pd[:2], -pd[2], pd[2])
 
 
 def _trained(x: np.ndarray, y: np.ndarray) -> ActuatorNet:

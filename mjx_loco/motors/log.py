@@ -1,6 +1,7 @@
 """Reads one joint's log from CSV."""
 
 import csv
+import io
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -29,7 +30,8 @@ def read_log(path: Path) -> Log:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is larger than {MAX_BYTES // 10**6} MB. A few minutes of log are enough.")
     try:
-        table = pd.read_csv(path, sep=None, engine="python", dtype=str, encoding="utf-8-sig", index_col=False)
+        text = io.StringIO(path.read_text(encoding="utf-8-sig").lstrip("\n"))
+        table = pd.read_csv(text, sep=None, engine="python", dtype=str, index_col=False)
         return _checked(table.apply(lambda column: column.str.strip()).replace("", None).dropna(how="all"))
     except (ValueError, csv.Error, UserError) as error:
         raise UserError(f"{path} cannot be read as a UTF-8 CSV log: {' '.join(str(error).split())}") from error

@@ -25,6 +25,15 @@ def _orbax() -> Any:
     return v1
 
 
+def _alone() -> Any:
+    """Keeps Orbax from waiting for other processes: one writes whole arrays, and each reads for itself."""
+    context, own = _orbax().Context(), jax.process_index()
+    if jax.process_count() > 1:
+        options = context.multiprocessing
+        options.primary_host, options.active_processes, options.barrier_sync_key_prefix = own, {own}, f"process{own}"
+    return context
+
+
 def _named(tree: Any) -> dict[str, Any]:
     """Names follow the tree's fields. Dots and slashes mean something to Orbax, so they are avoided."""
     leaves = jax.tree.leaves_with_path(tree)
@@ -52,17 +61,31 @@ def save(folder: Path, steps: int, parts: dict[str, Any], facts: dict[str, Any])
         for part, tree in parts.items()
     }
     facts = facts | {"format": FORMAT, "steps": steps, "digests": {part: _digest(x) for part, x in arrays.items()}}
-    _orbax().save_checkpointables(folder.resolve() / str(steps), arrays, custom_metadata=facts)
+    try:
+        with _alone():
+            _orbax().save_checkpointables(folder.resolve() / str(steps), arrays, custom_metadata=facts)
+    except Exception as error:  # Orbax and its storage layers raise many kinds
+        _remove_drafts(folder)
+        cause = " ".join(str(error).split())[:300]
+        raise UserError(
+            f"A checkpoint could not be saved; is the disk full? Earlier ones are kept. ({cause})"
+        ) from error
     for old in saved(folder)[KEPT:]:
         shutil.rmtree(old)
+
+
+def _remove_drafts(folder: Path) -> None:
+    for draft in folder.glob("*.orbax-checkpoint-tmp*"):
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def load(path: Path, like: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The parts named in `like`, with its structure and shapes, and the facts."""
     try:
-        facts = _orbax().checkpointables_metadata(path.resolve()).custom_metadata
-        check_format(facts["format"])
-        arrays = _orbax().load_checkpointables(path.resolve(), dict.fromkeys(like))
+        with _alone():
+            facts = _orbax().checkpointables_metadata(path.resolve()).custom_metadata
+            check_format(facts["format"])
+            arrays = _orbax().load_checkpointables(path.resolve(), dict.fromkeys(like))
         if any(_digest(arrays[part]) != facts["digests"][part] for part in like):
             raise ValueError("its contents do not match their digest")
     except UserError:
@@ -104,7 +127,8 @@ def load_newest(
 
 
 def set_aside_after(folder: Path, steps: int) -> None:
-    """Renames damaged checkpoints that a resumed run will make again."""
+    """Renames damaged checkpoints that a resumed run will make again, and removes unfinished ones."""
+    _remove_drafts(folder)
     for path in saved(folder):
         if int(path.name) > steps:
             path.rename(path.with_name(f"{path.name}.damaged-{path.stat().st_mtime_ns}"))

@@ -6,7 +6,9 @@ from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 import jax
+import numpy as np
 
+from mjx_loco.learn import hosts
 from mjx_loco.learn.trainer import Trainer, TrainState
 from mjx_loco.run import checkpoints
 from mjx_loco.run.console import progress, say
@@ -37,19 +39,23 @@ class Loop:
             return self.now.steps
         say("Compiling…")
         with ExitStack() as stack:
-            log = stack.enter_context(closing(MetricsLog(self.folder, self.now.steps)))
+            with hosts.together():
+                log = stack.enter_context(closing(MetricsLog(self.folder, self.now.steps))) if hosts.writes() else None
             state, row = self._iterate(state)
             say(f"First iteration after {time.time() - self.began:.1f} s, compilation included.")
             bar = stack.enter_context(progress(total=total, initial=self.now.steps, unit=" steps", unit_scale=True))
             first, saved = self.now, self.now
             while True:
-                log.write(row)
-                if on_metrics:
-                    on_metrics(row)
+                with hosts.together():
+                    if log:
+                        log.write(row)
+                    if on_metrics:
+                        on_metrics(row)
                 bar.set_postfix_str(_headline(row), refresh=False)
                 bar.update(max(0, min(self.now.steps, total) - bar.n))
-                over = bool(stop) or self._spent(self.now.steps) >= 1
-                if over or self.now.seconds - saved.seconds >= self.config.checkpoint_seconds:
+                due = self.now.seconds - saved.seconds >= self.config.checkpoint_seconds
+                over, due = hosts.each(np.array([self._spent(self.now.steps) >= 1 or bool(stop), due])).any(0)
+                if over or due:
                     self._save(state)
                     saved = self.now
                 if over:
@@ -71,7 +77,7 @@ class Loop:
 
     def _iterate(self, state: TrainState) -> tuple[TrainState, Row]:
         before, steps = time.time(), self.now.steps + self.stride
-        state, metrics, stats = self.trainer.iterate(state, self._spent(steps))
+        state, metrics, stats = self.trainer.iterate(state, hosts.each(self._spent(steps)).max())
         metrics, stats, reach = jax.device_get((metrics, stats, state.shared.reach))
         after = time.time()
         self.now = Position(steps, self.start.seconds + after - self.began)
@@ -83,12 +89,15 @@ class Loop:
         return state, clock | summary(metrics, stats, self.env.speeds.limits(reach))
 
     def _save(self, state: TrainState) -> None:
+        state = hosts.gathered(state)
         learner, reach = state.learner, state.shared.reach
         policy = Trained(learner.agent.replace(actor=learner.average), self.env.speeds.limits(reach))
         # The rest of `shared` follows from the config, and its shape would change with each new reward term.
         parts = {"policy": policy, "state": state._replace(shared=reach)}
-        checkpoints.save(self.folder.checkpoints, self.now.steps, parts, {"seconds": self.now.seconds})
-        (self.folder.path / ".saved").touch()  # tells a run whose checkpoints are lost from one that never had any
+        with hosts.together():
+            if hosts.writes():
+                checkpoints.save(self.folder.checkpoints, self.now.steps, parts, {"seconds": self.now.seconds})
+                (self.folder.path / ".saved").touch()  # tells lost checkpoints from a run that never had any
 
 
 def _headline(row: Row) -> str:

@@ -84,6 +84,7 @@ METHODS: dict[str, Options] = {
     "walk_these_ways": _BASELINE
     | _only(**_GAIT_REWARDS)
     | {
+        "control.prior": 1.0,  # without it, a CPU's budget leaves a policy that hops when told to pace or bound
         "terrain.flat_share": 1.0,
         "commands.given": GIVEN,
         "commands.curriculum": "grid",

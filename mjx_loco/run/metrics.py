@@ -2,10 +2,12 @@
 
 import json
 import math
+import time
 from pathlib import Path
 from typing import Any
 
-from tensorboardX import SummaryWriter
+from tensorboardX.proto.event_pb2 import Event, SessionLog
+from tensorboardX.record_writer import RecordWriter
 
 from mjx_loco.interface import Metrics
 from mjx_loco.run.folder import RunFolder, write_whole
@@ -36,13 +38,20 @@ class MetricsLog:
         write_whole(
             self._path, "".join(json.dumps(row) + "\n" for row in read_metrics(self._path) if row["steps"] <= steps)
         )
-        self._events = SummaryWriter(str(folder.path / "tensorboard"), purge_step=steps + 1, flush_secs=10)
+        # tensorboardX's own writer has a thread, which dies on a full disk and leaves its caller waiting for ever.
+        (events := folder.path / "tensorboard").mkdir(exist_ok=True)
+        self._events = RecordWriter(str(events / f"events.out.tfevents.{time.time_ns()}"))
+        self._event(file_version="brain.Event:2")
+        self._event(step=steps + 1, session_log=SessionLog(status=SessionLog.START))  # purges later steps
+
+    def _event(self, **fields: Any) -> None:
+        self._events.write(Event(wall_time=time.time(), **fields).SerializeToString())
+        self._events.flush()
 
     def write(self, row: Row) -> None:
         with self._path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(row) + "\n")
-        for name, value in row.items():
-            self._events.add_scalar(name, value, int(row["steps"]))
+        self._event(step=int(row["steps"]), summary={"value": [{"tag": k, "simple_value": v} for k, v in row.items()]})
 
     def close(self) -> None:
         self._events.close()

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import jax
+import numpy as np
 from ml_collections import ConfigDict
 
 from mjx_loco.errors import UserError
 from mjx_loco.importer.reader import read_robot
+from mjx_loco.learn import hosts
 from mjx_loco.learn.trainer import Trainer, TrainState
 from mjx_loco.run import checkpoints, runtime
 from mjx_loco.run.config import flat, nested, overridden, resolved
@@ -44,42 +47,55 @@ def train(
     began: float,
 ) -> Result:
     """`began` is the `time.time()` from which seconds are counted."""
-    config = overridden(config, {})
+    with ExitStack() as stack:
+        with hosts.together():
+            folder, config, robot, source, notes = _prepared(overridden(config, {}), workdir, init_from)
+            runtime.use_compilation_cache()
+            env = Env(config, robot)
+            runtime.check_memory(config, env.layout)
+            trainer, key = Trainer(config, env), jax.random.PRNGKey(config.seed)
+            if hosts.writes():
+                stack.enter_context(folder.locked())
+            start, state = _saved(trainer, env, folder, key)
+        if np.ptp(hosts.each(np.float32(start.steps))):
+            raise UserError(f"The processes see different checkpoints. {folder.path} must be on a disk that all share.")
+        with hosts.together():
+            if hosts.writes():
+                checkpoints.set_aside_after(folder.checkpoints, start.steps)
+                folder.write(config, robot)
+        say(f"Run folder: {folder.path}" + (f", resuming at {start.steps:,} steps" if state else ""))
+        if notes:
+            say("\n  ".join([f"Robot: {robot.name}", *notes]))
+        devices = f"{jax.device_count()} × {jax.devices()[0].device_kind}"
+        say(f"Device: {devices}. Engine: {config.engine}. Robots: {config.num_envs}.")
+        stop = stack.enter_context(runtime.stop_requests())
+        state = state or _fine_tuned(trainer.start(env.shared(), key), source)
+        steps = Loop(trainer, env, folder, start, began).run(trainer.placed(state), stop, on_metrics)
+    return Result(folder.path, steps, stop[0] if stop else 0)
+
+
+def _prepared(
+    config: ConfigDict, workdir: Path | None, init_from: str
+) -> tuple[RunFolder, ConfigDict, Robot, Trained | None, list[str]]:
+    """Checks the input, and writes nothing. The last two are the policy to start from and notes on the robot."""
     notes: list[str] = []
     robot = _robot(config, workdir, notes)
     name = re.sub(r"\W+", "_", robot.name)[:40]
     folder = RunFolder(workdir or RUNS / f"{name}-{datetime.now():%Y%m%d-%H%M%S}")
-    resuming = bool(checkpoints.saved(folder.checkpoints))
-    if resuming:
-        config, source = _resumed(config, robot, folder), None
-    else:
-        _check_unused(folder)
-        config, source = _initialised(config, robot, init_from) if init_from else (_settled(config, robot), None)
-    runtime.use_compilation_cache()
-    env = Env(config, robot)
-    runtime.check_memory(config, env.layout)
-    trainer, key = Trainer(config, env), jax.random.PRNGKey(config.seed)
+    if checkpoints.saved(folder.checkpoints):
+        return folder, _resumed(config, robot, folder), robot, None, notes
+    _check_unused(folder)
+    config, source = _initialised(config, robot, init_from) if init_from else (_settled(config, robot), None)
+    return folder, config, robot, source, notes
 
-    with folder.locked():
-        start, state = Position(0, 0.0), None
-        if resuming:
-            like = jax.eval_shape(trainer.start, env.shared(), key)
-            parts, facts = checkpoints.load_newest(
-                folder.checkpoints, {"state": like._replace(shared=like.shared.reach)}, say
-            )
-            state = parts["state"]._replace(shared=env.shared().replace(reach=parts["state"].shared))
-            start = Position(facts["steps"], facts["seconds"])
-            checkpoints.set_aside_after(folder.checkpoints, start.steps)
-        folder.write(config, robot)
-        device = jax.devices()[0]
-        say(f"Run folder: {folder.path}" + (f", resuming at {start.steps:,} steps" if resuming else ""))
-        if notes:
-            say("\n  ".join([f"Robot: {robot.name}", *notes]))
-        say(f"Device: {jax.device_count()} × {device.device_kind}. Engine: {config.engine}. Robots: {config.num_envs}.")
-        with runtime.stop_requests() as stop:
-            state = state or _fine_tuned(trainer.start(env.shared(), key), source)
-            steps = Loop(trainer, env, folder, start, began).run(trainer.placed(state), stop, on_metrics)
-    return Result(folder.path, steps, stop[0] if stop else 0)
+
+def _saved(trainer: Trainer, env: Env, folder: RunFolder, key: jax.Array) -> tuple[Position, TrainState | None]:
+    if not checkpoints.saved(folder.checkpoints):
+        return Position(0, 0.0), None
+    like = jax.eval_shape(trainer.start, env.shared(), key)
+    parts, facts = checkpoints.load_newest(folder.checkpoints, {"state": like._replace(shared=like.shared.reach)}, say)
+    state = parts["state"]._replace(shared=env.shared().replace(reach=parts["state"].shared))
+    return Position(facts["steps"], facts["seconds"]), state
 
 
 def _robot(config: ConfigDict, workdir: Path | None, notes: list[str]) -> Robot:

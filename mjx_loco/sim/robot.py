@@ -25,6 +25,7 @@ class Size(NamedTuple):
     mass: float
     width: float = 1.0  # of the track
     strength: float = 1.0  # of its motors for its size, at most 1
+    tread: float = 1.0  # real stairs do not grow with a robot, so a large one gets the shortest that its shins allow
 
     @staticmethod
     def of(leg: float, mass: float) -> "Size":
@@ -54,11 +55,6 @@ class Size(NamedTuple):
     @property
     def climb(self) -> float:
         return self.length * self.strength**0.5
-
-    @property
-    def tread(self) -> float:
-        """Real stairs do not grow with the robot, so a large one gets the shortest treads that its shins allow."""
-        return min(self.length, max(0.78 * self.length, 1))
 
 
 class Legs(NamedTuple):
@@ -141,7 +137,10 @@ class Robot:
             abs(self.link_offsets[:, 0, 1].sum() + self.foot_offsets[0, 1]),
         )
         strength = float(self.torque_limits.mean()) / (27.65 * size.torque)
-        return size._replace(width=round(float(half_track) / 0.12675, 3), strength=min(round(strength, 3), 1.0))
+        tread = max(min(size.length, 1.0), round(3.6 * float(np.linalg.norm(self.foot_offsets[0])), 3))
+        return size._replace(
+            tread=tread, width=round(float(half_track) / 0.12675, 3), strength=min(round(strength, 3), 1.0)
+        )
 
     @property
     def footfall_force(self) -> float:

@@ -1,0 +1,119 @@
+"""Tests three claims by ablation: the asymmetric reward mask, barrier rewards, and look-ahead foot clearance.
+
+Trains each arm at each seed to one step budget, scores it, prints a table and draws WORKDIR/study.png. The same command
+resumes, and a larger --steps extends the runs.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+ARMS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "full": {"rewards.mask": "full"},
+    "reduced": {"rewards.mask": "reduced"},
+    "no_barrier": {"rewards.weight.barrier": 0},
+    "no_look_ahead": {"rewards.look_ahead": 0},
+}
+TRIALS, SLOW = 10, 0.3  # in each cell; m/s
+STAIRS = [(kind, size) for kind in ("stairs_up", "stairs_down") for size in ("12", "15")]
+STYLE = ("body_height", "step_height", "stance_width")
+
+
+def measures(run: Path) -> dict[str, float]:
+    """Means over the four gaits."""
+    from mjx_loco import api
+    from mjx_loco.evaluate import probes, scorecard
+
+    policy = api.load_policy(run)
+    cells = dict(scorecard.cells(policy))
+    chosen = {key: cell for key, cell in cells.items() if key[1:] in [*STAIRS, ("economy",)]}
+    for gait in policy.gaits:
+        chosen[str(gait), "slow"] = partial(probes.crossing, policy, gait, kind="stairs_up", size=0.12, speed=SLOW)
+    gaits = scorecard.score(policy, chosen, TRIALS, 0).values()
+    style = {key: cell for key, cell in cells.items() if key[1] == "tracking" and key[2] in STYLE}
+    tracked = [card["tracking"] for card in scorecard.score(policy, style, 2, 0).values()]
+
+    def mean(cells: Any, name: str, field: str = "mean") -> float:
+        return float(np.mean([cell[name][field] for cell in cells if name in cell]))
+
+    economy = [card["economy"] for card in gaits]
+    return {
+        "Stairs in the gait, %": 100
+        * mean((card[k][size] for card in gaits for k, size in STAIRS), "in_gait", "share"),
+        "Slowly up stairs, %": 100 * mean((card["slow"] for card in gaits), "finished", "share"),
+        "Style error, cm": 100
+        * mean((end for card in tracked for ends in card.values() for end in ends.values()), "error"),
+        "Cost of transport": mean(economy, "cost_of_transport"),
+        "Peak torque, N·m": mean(economy, "peak_torque_nm"),
+    }
+
+
+def work(job: tuple[Path, str, int, float]) -> dict[str, float]:
+    from mjx_loco import api
+
+    workdir, arm, seed, steps = job
+    run, options = workdir / f"{arm}-{seed}", {"seed": seed, "total_steps": steps, "final_scorecard": False}
+    result = api.train(api.load_config(overrides=ARMS[arm] | options), run)
+    if result.signal:
+        raise InterruptedError("Stopped. The same command resumes.")
+    if result.steps > 1.05 * steps + 1e5:
+        raise ValueError(f"{run} is at {result.steps:,} steps, past the budget. Raise --steps or change --workdir.")
+    file = run / f"study-{result.steps}.json"
+    if not file.exists():
+        file.write_text(json.dumps(measures(run)))
+    return dict(json.loads(file.read_text()))
+
+
+def pin(shares: Any) -> None:
+    """Runs side by side get through more steps on cores of their own than one run does on all of them."""
+    os.sched_setaffinity(0, shares.get())
+
+
+def report(results: dict[str, list[dict[str, float]]], workdir: Path) -> None:
+    from mjx_loco.run.metrics import read_metrics
+
+    names = list(results["default"][0])
+    print(f"| Mean (range over seeds) | {' | '.join(names)} |\n" + "| --- " * (len(names) + 1) + "|")
+    figure = Figure(figsize=(13, 6.5), layout="constrained")
+    *panels, curves = figure.subplots(2, 3).ravel()
+    for index, (arm, seeds) in enumerate(results.items()):
+        columns = np.array([list(seed.values()) for seed in seeds]).T
+        print(f"| `{arm}` | {' | '.join(f'{x.mean():.3g} ({x.min():.3g}–{x.max():.3g})' for x in columns)} |")
+        for axes, name, values in zip(panels, names, columns, strict=True):
+            axes.barh(arm, values.mean(), color=f"C{index}", alpha=0.4)
+            axes.plot(values, [arm] * len(values), "o", color=f"C{index}")
+            axes.set(title=name, ylim=(len(results) - 0.5, -0.5))
+        for seed in range(len(seeds)):
+            rows = read_metrics(workdir / f"{arm}-{seed}" / "metrics.jsonl")
+            curve = np.array([(row["steps"] / 1e6, row["level/stairs_up"]) for row in rows])
+            curves.plot(*curve.T, color=f"C{index}", linewidth=0.8)
+    curves.set(title="Level on stairs up, in training", xlabel="million steps")
+    figure.savefig(workdir / "study.png", dpi=80)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=float, default=1e7, help="of each run (default: %(default)g)")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--workdir", type=Path, default=Path("runs/study"))
+    parser.add_argument("--jobs", type=int, default=1, help="runs at once, for CPUs on Linux")
+    flags = parser.parse_args()
+    jobs = [(flags.workdir, arm, seed, flags.steps) for seed in range(flags.seeds) for arm in ARMS]
+    if flags.jobs == 1:
+        scores = list(map(work, jobs))
+    else:
+        context = multiprocessing.get_context("spawn")
+        shares = context.SimpleQueue()
+        for cores in np.array_split(sorted(os.sched_getaffinity(0)), flags.jobs):
+            shares.put(cores.tolist())
+        with context.Pool(flags.jobs, pin, (shares,)) as pool:
+            scores = pool.map(work, jobs, chunksize=1)
+    report({arm: scores[index :: len(ARMS)] for index, arm in enumerate(ARMS)}, flags.workdir)

@@ -1,0 +1,64 @@
+"""Several devices, and several processes on loopback."""
+
+import json
+import socket
+
+import chex
+from conftest import ITERATION, finished, logged_steps, script, train, train_flags
+
+# The training command, which also reports what each of its devices holds after the last iteration.
+WATCHED = """
+import hashlib, json, sys
+import jax, numpy as np
+from mjx_loco import cli
+from mjx_loco.run import checkpoints, loop
+
+def held(tree):
+    shards = zip(*(leaf.addressable_shards for leaf in jax.tree.leaves(tree) if leaf.size))
+    return [hashlib.sha256(b"".join(np.asarray(s.data).tobytes() for s in each)).hexdigest() for each in shards]
+
+seen, save, write = {"writes": 0}, loop.Loop._save, checkpoints.save
+
+def watch(self, state):
+    seen.update(weights=held(state.learner), shared=held(state.shared), robots=held(state.robots.observation))
+    save(self, state)
+
+loop.Loop._save = watch
+checkpoints.save = lambda *arguments: (seen.update(writes=seen["writes"] + 1), write(*arguments))
+status = cli.train()
+print("\\nSEEN", json.dumps(seen))
+sys.exit(status)
+"""
+
+
+def watched(folder, *flags, **options):
+    (folder / "watched.py").write_text(WATCHED)
+    return script(folder / "watched.py", *flags, **options)
+
+
+def seen(process):
+    return json.loads(finished(process).split("\nSEEN ")[1].splitlines()[0])
+
+
+def test_four_devices_share_weights_and_not_robots(run, tmp_path):
+    found = seen(watched(tmp_path, *train_flags(run.path, total_steps=6 * ITERATION), env={"JAX_NUM_CPU_DEVICES": "4"}))
+    assert len(found["weights"]) == len(set(found["robots"])) == 4
+    assert len(set(found["weights"])) == len(set(found["shared"])) == 1
+    assert logged_steps(train(run.path, 7)) == [ITERATION * (i + 1) for i in range(7)]
+    chex.assert_tree_all_finite(run.trained(*run.read()))
+
+
+def test_two_processes_share_weights_and_one_writes(run, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    flags = [*train_flags(run.path, total_steps=6 * ITERATION), f"--coordinator={address}", "--num_processes=2"]
+    processes = [watched(tmp_path, *flags, f"--process_id={index}") for index in range(2)]
+    try:
+        first, second = map(seen, processes)
+    finally:
+        for process in processes:
+            process.kill()
+    assert first["weights"] == second["weights"] and first["shared"] == second["shared"]
+    assert first["robots"] != second["robots"]
+    assert (first["writes"], second["writes"]) == (1, 0)
+    assert logged_steps(train(run.path, 7)) == [ITERATION * (i + 1) for i in range(7)]
