@@ -20,6 +20,17 @@ ARMS: dict[str, dict[str, Any]] = {
     "full": {"rewards.mask": "full"},
     "reduced": {"rewards.mask": "reduced"},
     "no_barrier": {"rewards.weight.barrier": 0},
+    "strong_barrier": {
+        "rewards.rough.barrier": 0.3,
+        "barriers.form": "quadratic",
+        "barriers.max_speed": 0.3,
+        "barriers.max_torque": 0.5,
+        "barriers.joint_speed": 0.4,
+        "barriers.torque": 0.4,
+        "barriers.joint_angle": 0.03,
+        "barriers.tilt": 0.02,
+        "barriers.decay": 4,
+    },
     "no_look_ahead": {"rewards.look_ahead": 0},
 }
 TRIALS, SLOW = 10, 0.3  # in each cell; m/s

@@ -41,7 +41,7 @@ def script(name, *flags, env=None, **options):
 
 
 def finished(process):
-    output = process.communicate(timeout=600)[0]
+    output = process.communicate(timeout=400)[0]
     assert process.returncode == 0, output
     return output
 

@@ -11,20 +11,19 @@ WATCHED = """
 import hashlib, json, sys
 import jax, numpy as np
 from mjx_loco import cli
-from mjx_loco.run import checkpoints, loop
+from mjx_loco.run import loop
 
 def held(tree):
     shards = zip(*(leaf.addressable_shards for leaf in jax.tree.leaves(tree) if leaf.size))
     return [hashlib.sha256(b"".join(np.asarray(s.data).tobytes() for s in each)).hexdigest() for each in shards]
 
-seen, save, write = {"writes": 0}, loop.Loop._save, checkpoints.save
+seen, save = {}, loop.Loop._save
 
 def watch(self, state):
     seen.update(weights=held(state.learner), shared=held(state.shared), robots=held(state.robots.observation))
     save(self, state)
 
 loop.Loop._save = watch
-checkpoints.save = lambda *arguments: (seen.update(writes=seen["writes"] + 1), write(*arguments))
 status = cli.train()
 print("\\nSEEN", json.dumps(seen))
 sys.exit(status)
@@ -60,5 +59,6 @@ def test_two_processes_share_weights_and_one_writes(run, tmp_path):
             process.kill()
     assert first["weights"] == second["weights"] and first["shared"] == second["shared"]
     assert first["robots"] != second["robots"]
-    assert (first["writes"], second["writes"]) == (1, 0)
+    assert len(list(run.path.glob("tensorboard/events.*"))) == 2  # the first command's, and process 0's
+    assert not [path for path in run.checkpoints.rglob("*process_1/**/*") if path.is_file()]
     assert logged_steps(train(run.path, 7)) == [ITERATION * (i + 1) for i in range(7)]

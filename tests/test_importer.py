@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mjx_loco import api
+from mjx_loco.errors import UserError
 from mjx_loco.importer.reader import read_robot
 from mjx_loco.sim.spatial import Quat, Vec
 
@@ -181,6 +182,15 @@ def test_a_run_outlives_its_robot_file(tmp_path, capsys):
     shutil.rmtree(tmp_path / "dog")
     assert logged_steps(train(tmp_path / "run", 2, **options))[-1] == 2 * ITERATION
     assert api.load_policy(tmp_path / "run").description["joint_names"][:2] == ["j00", "j01"]
+
+
+def test_a_policy_is_tried_on_another_model_only_if_its_joints_turn_alike(tmp_path, policy):
+    (tmp_path / "same.urdf").write_text(urdf())
+    (tmp_path / "flipped.urdf").write_text(urdf(signs=(-1, 1, 1) * 4))
+    tried = policy.on(tmp_path / "same.urdf").robot
+    assert tried.mass == pytest.approx(12.8) and tried.kp == policy.robot.kp
+    with pytest.raises(UserError, match="other axes"):
+        policy.on(tmp_path / "flipped.urdf")
 
 
 def test_defaults_follow_the_robot():

@@ -33,7 +33,7 @@ def test_the_robot_is_driven_from_the_page(server, tmp_path):
     assert {c.laddr.ip for c in psutil.Process(process.pid).net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=BROWSER, args=QUIET).new_page(
-            viewport={"width": 900, "height": 620}
+            viewport={"width": 800, "height": 560}, device_scale_factor=0.5
         )
         page.set_default_timeout(90_000)
         elsewhere = []
@@ -58,17 +58,17 @@ def test_the_robot_is_driven_from_the_page(server, tmp_path):
         shows(r"pace at 0\.[56]")
         field("Body height, m").fill("0.22")
         field("Turn, rad/s").fill("0.8")
-        shows(r"turning 0\.[6-9].* z 0\.2[1-6]")
+        shows(r"turning 0\.[6-9].* Trunk at 0\.2[1-6]")
         page.get_by_role("button", name="Push").click()
         shows("Pushes 1")
         field("Turn, rad/s").fill("0")
         field("Body height, m").fill("0.3")
         choose("Terrain", "stairs 15 cm")
-        shows(r"z 0\.[6-9]")
+        shows(r"highest (0\.[6-9]|1)")
         page.get_by_role("button", name="Stop").click()
         shows(r"at -?0\.0\d m/s")
-        view = np.array(Image.open(io.BytesIO(page.screenshot(path=tmp_path / "page.png"))))[:, :450, :3]
-        assert (view.max(axis=2) < 70).sum() > 100, "the robot's dark parts are not drawn"
+        view = np.array(Image.open(io.BytesIO(page.screenshot(path=tmp_path / "page.png"))))[90:, :200, :3]
+        assert (view.max(axis=2) < 70).sum() > 20, "the robot's dark parts are not drawn"
         assert not elsewhere
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 130

@@ -50,7 +50,7 @@ class Game:
         self.requests: SimpleQueue[Any] = SimpleQueue()
         self.recent: deque[Record] = deque(maxlen=round(1.5 / CONTROL_DT))
         self.falls, self.pushes, self.rng = 0, 0, np.random.default_rng()
-        gui.configure_theme(show_share_button=False, show_logo=False, control_width="large")
+        gui.configure_theme(show_share_button=False, show_logo=False, control_layout="fixed")
         self.terrain = gui.add_dropdown("Terrain", list(TERRAINS))
         self.gait = gui.add_dropdown("Gait", list(info["gaits"])) if info["gaits"] else None
         commands = zip(info["command_names"], info["command_ranges"], info["command_default"], strict=True)
@@ -72,6 +72,7 @@ class Game:
         self.rig = Rig(self.policy, [trial])
         self.stage.build(trial_model(self.policy.robot, trial).compile())
         self.recent.clear()
+        self.highest = 0.0
 
     def push(self) -> None:
         angle = self.rng.uniform(0, 2 * np.pi)
@@ -90,6 +91,7 @@ class Game:
             vx = np.float64(values["vx"])
             values["step_frequency"] = frequency_for(self.policy.config.commands, vx, values["step_frequency"])
         self.recent.append(self.rig.step(_ONLY, self.policy.command(self.gait and self.gait.value, **values)[None]))
+        self.highest = max(self.highest, self.rig.qpos[0, 2])
         if self.recent[-1].fell:
             self.falls += 1
             self.restart()
@@ -97,10 +99,11 @@ class Game:
     def report(self) -> None:
         if self.recent:
             record = Record(*map(np.concatenate, zip(*self.recent, strict=True)))
-            x, _, z = record.qpos[-1, :3]
+            gait = footfalls.main_gait(record.footfalls).replace(footfalls.NONE, "no gait")
             self.status.content = (
-                f"Measured: {footfalls.main_gait(record.footfalls)} at {record.velocity[:, 0].mean():.2f} m/s, "
-                f"turning {record.gyro[:, 2].mean():.2f} rad/s. Trunk at x {x:.2f} m, z {z:.2f} m. "
+                f"Measured: {gait} at {record.velocity[:, 0].mean():.2f} m/s, "
+                f"turning {record.gyro[:, 2].mean():.2f} rad/s. Trunk at {record.qpos[-1, 2]:.2f} m, "
+                f"highest {self.highest:.2f} m. "
                 f"Pushes {self.pushes}, falls {self.falls}."
             )
 

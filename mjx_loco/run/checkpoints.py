@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from mjx_loco.errors import UserError
+from mjx_loco.learn import hosts
 
 FORMAT = 1
 KEPT = 3
@@ -26,7 +27,7 @@ def _orbax() -> Any:
 
 
 def _alone() -> Any:
-    """Keeps Orbax from waiting for other processes: one writes whole arrays, and each reads for itself."""
+    """Lets a process read without waiting for the others."""
     context, own = _orbax().Context(), jax.process_index()
     if jax.process_count() > 1:
         options = context.multiprocessing
@@ -55,22 +56,21 @@ def saved(folder: Path) -> list[Path]:
 
 
 def save(folder: Path, steps: int, parts: dict[str, Any], facts: dict[str, Any]) -> None:
-    """`parts` are pytrees that can be loaded apart, and `facts` is JSON."""
+    """`parts` are pytrees that can be loaded apart, and `facts` is JSON. Every process calls this, and one writes."""
     arrays = {
         part: {name: np.asarray(leaf) for name, leaf in _named(tree).items() if leaf.size}
         for part, tree in parts.items()
     }
     facts = facts | {"format": FORMAT, "steps": steps, "digests": {part: _digest(x) for part, x in arrays.items()}}
     try:
-        with _alone():
-            _orbax().save_checkpointables(folder.resolve() / str(steps), arrays, custom_metadata=facts)
+        _orbax().save_checkpointables(folder.resolve() / str(steps), arrays, custom_metadata=facts)
     except Exception as error:  # Orbax and its storage layers raise many kinds
         _remove_drafts(folder)
         cause = " ".join(str(error).split())[:300]
         raise UserError(
             f"A checkpoint could not be saved; is the disk full? Earlier ones are kept. ({cause})"
         ) from error
-    for old in saved(folder)[KEPT:]:
+    for old in saved(folder)[KEPT:] if hosts.writes() else ():
         shutil.rmtree(old)
 
 

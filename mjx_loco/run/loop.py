@@ -95,8 +95,8 @@ class Loop:
         # The rest of `shared` follows from the config, and its shape would change with each new reward term.
         parts = {"policy": policy, "state": state._replace(shared=reach)}
         with hosts.together():
+            checkpoints.save(self.folder.checkpoints, self.now.steps, parts, {"seconds": self.now.seconds})
             if hosts.writes():
-                checkpoints.save(self.folder.checkpoints, self.now.steps, parts, {"seconds": self.now.seconds})
                 (self.folder.path / ".saved").touch()  # tells lost checkpoints from a run that never had any
 
 

@@ -66,6 +66,8 @@ _REPORT = _AS_PUBLISHED | {
     "network.activation": "elu",
     "network.estimates": ("velocity",),
     "rewards.mask": "asymmetric",
+    "rewards.form": "product",
+    "barriers.form": "exponential",
     "num_envs": 4000,
     "total_steps": 3500 * 4000 * 24,
     "ppo.rollout_steps": 24,
@@ -129,7 +131,7 @@ METHODS: dict[str, Options] = {
         "network.estimates": (known := ("com_shift", "payload", "motors", "friction", "velocity", "gyro")),
         "network.privileged": known,
         "ppo.reward_scale": 0.003,
-        "ppo.entropy": 0.01,
+        "ppo.entropy": 0.0,  # nothing in this reward opposes noise, so a bonus makes it grow without end
     },
     "report": _REPORT | _only(**_GAIT_REWARDS, **_POWER_REWARDS, barrier=0.5),
     "report_table3": _REPORT | _only(**_DREAMWAQ_REWARDS, swing_force=-4.0, stance_velocity=-4.0, barrier=0.5),

@@ -31,6 +31,8 @@ _POLICY_SHAPE = [
     if name.startswith(("actor", "network.", "control.", "commands.given", "estimator.kind", "estimator.latent"))
 ]
 _POLICY_SHAPE.remove("network.initial_std")
+# A critic is right only for its own discount, and a long-trained actor is spoilt by a short run's coarser steps.
+_TUNED_FOR = ("ppo.discount", "ppo.trace", "ppo.entropy", "ppo.learning_rate", "ppo.target_kl")
 
 
 class Result(NamedTuple):
@@ -78,6 +80,8 @@ def _prepared(
     config: ConfigDict, workdir: Path | None, init_from: str
 ) -> tuple[RunFolder, ConfigDict, Robot, Trained | None, list[str]]:
     """Checks the input, and writes nothing. The last two are the policy to start from and notes on the robot."""
+    if jax.process_count() > 1 and not workdir:
+        raise UserError("Several processes need one --workdir, on a disk that all share.")
     notes: list[str] = []
     robot = _robot(config, workdir, notes)
     name = re.sub(r"\W+", "_", robot.name)[:40]
@@ -145,7 +149,7 @@ def _initialised(config: ConfigDict, robot: Robot, init_from: str) -> tuple[Conf
     given = RunFolder(Path(init_from))
     folder = given if given.started or given.path.name != init_from else shipped(init_from)
     old = folder.read()[0]
-    config = _settled(config, robot, old, _POLICY_SHAPE)
+    config = _settled(config, robot, old, [*_POLICY_SHAPE, *_TUNED_FOR])
     if changed := difference(old, config, _POLICY_SHAPE):
         raise UserError(f"{init_from} was made with a different network: {changed}.")
     return config, folder.trained(config, robot)

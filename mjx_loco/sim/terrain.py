@@ -80,10 +80,10 @@ class Kind(NamedTuple):
 
 KINDS = {
     "flat": Kind(_flat, "max_step", 0.0, open=True),
-    "stairs_up": Kind(_stairs, "max_step", 0.42),
-    "stairs_down": Kind(_stairs, "max_step", 0.28, direction=-1.0),
-    "slope_up": Kind(_slope, "max_slope", 0.09, sloped=True),
-    "slope_down": Kind(_slope, "max_slope", 0.09, direction=-1.0, sloped=True),
+    "stairs_up": Kind(_stairs, "max_step", 0.38),
+    "stairs_down": Kind(_stairs, "max_step", 0.36, direction=-1.0),
+    "slope_up": Kind(_slope, "max_slope", 0.07, sloped=True),
+    "slope_down": Kind(_slope, "max_slope", 0.07, direction=-1.0, sloped=True),
     "rough": Kind(_rough, "max_roughness", 0.06),
     "blocks": Kind(_blocks, "max_block", 0.06),
     "fractal": Kind(_fractal, "max_roughness", 0.0, open=True),

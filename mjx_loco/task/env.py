@@ -6,69 +6,24 @@ import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
 from ml_collections import ConfigDict
 
 from mjx_loco import mirror
 from mjx_loco.interface import Layout, Metrics, Observation, Outcome, Transition
-from mjx_loco.sim.actuator import CONTROL_DT, Motors
+from mjx_loco.sim.actuator import CONTROL_DT
 from mjx_loco.sim.engines import MujocoEngine, Physics
 from mjx_loco.sim.robot import Robot
-from mjx_loco.sim.scene import Material
 from mjx_loco.sim.simulator import Setting, Simulator, Stepped
 from mjx_loco.sim.spatial import Quat, Vec, select
 from mjx_loco.sim.terrain import APRON, Terrain
 from mjx_loco.task import barriers, commands, curriculum, draw, metrics, privileged, randomization, rewards
-from mjx_loco.task.commands import Command, Order
+from mjx_loco.task.commands import Order
 from mjx_loco.task.controller import Controller, ControllerState, Sensors
 from mjx_loco.task.curriculum import Route, Student
 from mjx_loco.task.gait import foot_phases
 from mjx_loco.task.motion import Motion, measure
 from mjx_loco.task.speeds import CURRICULA
-
-
-class Shared(struct.PyTreeNode):
-    """Common to all robots. These are arguments, not constants, so that changing them compiles nothing."""
-
-    weights: jax.Array  # (terms,)
-    mask: jax.Array  # (terrain kinds, terms)
-    reach: jax.Array  # of the speed curriculum
-
-
-class Progress(NamedTuple):
-    """How an episode is going. All are (), and zero at its start."""
-
-    time: jax.Array  # s
-    order_age: jax.Array  # s
-    push_age: jax.Array  # s
-    lag: jax.Array  # m behind the commanded distance
-    gait_match: jax.Array  # s, weighted by the share of feet that followed the clock
-    ended: jax.Array  # the last step ended the episode, so the next one only resets
-
-
-class Episode(struct.PyTreeNode):
-    """All that a reset replaces, but for the controller's state."""
-
-    route: Route
-    material: Material
-    motors: Motors
-    physics: Physics
-    motor_past: jax.Array
-    order: Order
-    progress: Progress
-    targets: jax.Array  # (3, 12) rad, newest first
-    foot_force: jax.Array  # (4,) N
-    push: jax.Array  # (3,) m/s in the heading frame, fading after each push
-
-
-class State(struct.PyTreeNode):
-    key: jax.Array
-    student: Student
-    episode: Episode
-    controller: ControllerState
-    command: Command  # the order's, steered
-    feet: Vec  # (4,) world frame
-    safety: jax.Array  # () the barriers' h
+from mjx_loco.task.state import Episode, Progress, Shared, State
 
 
 class Begun(NamedTuple):

@@ -130,7 +130,7 @@ def stance_velocity(s: Step) -> jax.Array:
     return jnp.mean(s.stance * (1 - jnp.exp(-s.foot_velocity.dot(s.foot_velocity) / s.robot.size.speed**2 / 10)))
 
 
-@term(-2.5)
+@term(-3.0)
 def missed_stance(s: Step) -> jax.Array:
     """Feet in the air when they should be down."""
     return jnp.mean(s.stance**2 * ~s.touching)
@@ -173,7 +173,7 @@ def raibert(s: Step) -> jax.Array:
     return jnp.sum(error.x**2 + error.y**2)
 
 
-@term(-80.0, rough=0.04, units=_area)
+@term(-160.0, rough=0.02, units=_area)
 def stance_width(s: Step) -> jax.Array:
     """The error of the mean of the front and the rear pair's width."""
     return (jnp.sum(LEFT * s.motion.foot_offset.y) / 2 - s.command.stance_width) ** 2
@@ -253,7 +253,7 @@ def power_distribution(s: Step) -> jax.Array:
     return jnp.var(s.readings.power)
 
 
-@term(-20.0, rough=0.03)
+@term(-60.0, rough=0.01)
 def clock_change(s: Step) -> jax.Array:
     return s.clock_rate**2
 

@@ -1,0 +1,58 @@
+"""What the environment carries from step to step."""
+
+from typing import NamedTuple
+
+import jax
+from flax import struct
+
+from mjx_loco.sim.actuator import Motors
+from mjx_loco.sim.engines import Physics
+from mjx_loco.sim.scene import Material
+from mjx_loco.sim.spatial import Vec
+from mjx_loco.task.commands import Command, Order
+from mjx_loco.task.controller import ControllerState
+from mjx_loco.task.curriculum import Route, Student
+
+
+class Shared(struct.PyTreeNode):
+    """Common to all robots. These are arguments, not constants, so that changing them compiles nothing."""
+
+    weights: jax.Array  # (terms,)
+    mask: jax.Array  # (terrain kinds, terms)
+    reach: jax.Array  # of the speed curriculum
+
+
+class Progress(NamedTuple):
+    """How an episode is going. All are (), and zero at its start."""
+
+    time: jax.Array  # s
+    order_age: jax.Array  # s
+    push_age: jax.Array  # s
+    lag: jax.Array  # m behind the commanded distance
+    gait_match: jax.Array  # s, weighted by the share of feet that followed the clock
+    ended: jax.Array  # the last step ended the episode, so the next one only resets
+
+
+class Episode(struct.PyTreeNode):
+    """All that a reset replaces, but for the controller's state."""
+
+    route: Route
+    material: Material
+    motors: Motors
+    physics: Physics
+    motor_past: jax.Array
+    order: Order
+    progress: Progress
+    targets: jax.Array  # (3, 12) rad, newest first
+    foot_force: jax.Array  # (4,) N
+    push: jax.Array  # (3,) m/s in the heading frame, fading after each push
+
+
+class State(struct.PyTreeNode):
+    key: jax.Array
+    student: Student
+    episode: Episode
+    controller: ControllerState
+    command: Command  # the order's, steered
+    feet: Vec  # (4,) world frame
+    safety: jax.Array  # () the barriers' h
