@@ -151,7 +151,7 @@ def test_an_mjcf_scene_gives_its_robot(tmp_path, actuator):
     [lambda t: "\ufeff" + t, lambda t: t.replace("\n", "\r\n"), lambda t: "\n" + t, lambda t: t.replace('"', "'")],
 )
 def test_a_file_saved_another_way_gives_the_same_robot(tmp_path, save):
-    assert read(tmp_path, save(urdf()))[0].xml == read(tmp_path, urdf())[0].xml
+    assert read(tmp_path, save(urdf()))[0].xml == read(tmp_path, urdf(), "DOG.URDF")[0].xml
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def load(path: Path, notes: list[str]) -> Source:
     text = re.sub(rb"(?s)<!--.*?-->", b"", path.read_bytes())
     if b"<xacro:" in text:
         raise UserError("It holds xacro macros. Expand them first: xacro FILE > robot.urdf")
-    spec, speeds = mujoco.MjSpec.from_file(str(path)), {}
+    spec, speeds = _parsed(path), {}
     if re.search(rb"<robot[\s>]", text):
         spec.compiler.inertiafromgeom = (
             mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
@@ -50,6 +50,14 @@ def load(path: Path, notes: list[str]) -> Source:
     data.qpos[model.jnt_qposadr[model.jnt_type == mujoco.mjtJoint.mjJNT_HINGE.value]] = 0
     mujoco.mj_kinematics(model, data)
     return Source(model, data, spec.modelname, speeds, model.key_qpos[0] if model.nkey and not freed else None)
+
+
+def _parsed(path: Path) -> mujoco.MjSpec:
+    if path.suffix in (".xml", ".urdf"):  # MuJoCo opens no other name, and only then finds included files
+        return mujoco.MjSpec.from_file(str(path))
+    spec = mujoco.MjSpec.from_string(path.read_text(encoding="utf-8-sig"))
+    spec.modelfiledir = str(path.parent)
+    return spec
 
 
 def _drop_assets(spec: mujoco.MjSpec, folder: Path, notes: list[str]) -> None:
