@@ -27,7 +27,7 @@ def stress(engine: str, steps: float) -> tuple[bool, int, int]:
     finite, falls, diverged, top = True, 0, 0, np.full(ROBOTS, config.terrain.levels - 0.5, np.float32)
     for _ in range(int(steps / ROBOTS)):
         action = rng.normal(size=(ROBOTS, len(env.layout.action))) * np.linspace(0.3, 3, ROBOTS)[:, None]
-        result = step(shared, state.replace(student=state.student._replace(level=top)), np.float32(action))
+        result = step(shared, state.replace(student=state.student._replace(level=top)), jax.numpy.asarray(action))
         state, _, outcome, metrics = result
         finite &= all(np.isfinite(np.asarray(leaf)).all() for leaf in jax.tree.leaves(result))
         falls += int(np.sum(outcome.terminated))

@@ -54,7 +54,7 @@ class Game:
         self.terrain = gui.add_dropdown("Terrain", list(TERRAINS))
         self.gait = gui.add_dropdown("Gait", list(info["gaits"])) if info["gaits"] else None
         commands = zip(info["command_names"], info["command_ranges"], info["command_default"], strict=True)
-        self.sliders = {
+        self.sliders: dict[str, Any] = {
             name: gui.add_slider(_SLIDERS[name], round(low, 2), round(high, 2), 0.01, round(default, 2))
             for name, (low, high), default in commands
             if name in _SLIDERS
@@ -90,7 +90,9 @@ class Game:
         if "step_frequency" in values:
             vx = np.float64(values["vx"])
             values["step_frequency"] = frequency_for(self.policy.config.commands, vx, values["step_frequency"])
-        self.recent.append(self.rig.step(_ONLY, self.policy.command(self.gait and self.gait.value, **values)[None]))
+        self.recent.append(
+            self.rig.step(_ONLY, self.policy.command(self.gait.value if self.gait else None, **values)[None])
+        )
         self.highest = max(self.highest, self.rig.qpos[0, 2])
         if self.recent[-1].fell:
             self.falls += 1

@@ -1,6 +1,6 @@
 """Finds the trunk, the legs and the feet in a kinematic tree."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -107,7 +107,7 @@ class Skeleton:
     def foot(self, leg: int) -> tuple[np.ndarray, float | None, str]:
         """The foot's centre, its radius if the file gives one, and what marks it."""
         calf, (_, hip, knee), model = self.links[leg][2], self.anchors[leg], self.model
-        spheres, ends = [], []
+        spheres, ends = list[Any](), list[Any]()
         for geom in self.geoms(calf):
             centre, edges = self.box(geom)
             radius, longest = model.geom_aabb[geom, 3:].min(), max(edges, key=np.linalg.norm)
@@ -123,7 +123,8 @@ class Skeleton:
         for evidence, candidates in (("a sphere", spheres), ("a link or site", marks), ("the calf's end", ends)):
             distances = [np.linalg.norm(point - knee) for point, _ in candidates]
             if max(distances, default=0) > 0.6 * thigh:
-                return *candidates[int(np.argmax(distances))], evidence
+                point, radius = candidates[int(np.argmax(distances))]
+                return point, radius, evidence
         along, heavy = (knee - hip) / thigh, calf.centre - knee
         bent = along @ heavy < 0.9 * np.linalg.norm(heavy) and np.linalg.norm(heavy) > 0.1 * thigh
         return knee + thigh * (heavy / np.linalg.norm(heavy) if bent else along), None, ""

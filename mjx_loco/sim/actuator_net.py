@@ -33,7 +33,7 @@ class ActuatorNet(NamedTuple):
     @staticmethod
     def load(path: Path) -> "ActuatorNet":
         try:
-            with np.lib.npyio.NpzFile(str(path), own_fid=False) as file:
+            with open(path, "rb") as stream, np.lib.npyio.NpzFile(stream) as file:
                 weights = [file[name].astype(np.float32) for name in SHAPES]
                 net = ActuatorNet._make([*weights, float(file.get("period", DEFAULT_PERIOD))])
         except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:

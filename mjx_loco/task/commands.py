@@ -129,9 +129,8 @@ def draw_order(
         varied = (chance < 0.6) & (u["plain"] > jnp.where(roaming, 0.15, 0.7))
         style[name] = jnp.where(varied, low + (high - low) * jnp.clip(u[name], 0, 1), config.default[name])
     style["step_frequency"] = frequency_for(config, velocity[0], style["step_frequency"])
-    command = Command(
-        *velocity, *style.values(), *jnp.asarray(gait.THETAS)[index], u["body_pitch"] * (u["plain"] > 0.4)
-    )
+    pitch = u["body_pitch"] * (u["plain"] > 0.4)
+    command = Command._make([*velocity, *style.values(), *jnp.asarray(gait.THETAS)[index], pitch, 0.0])
     return Order(
         Command._make(map(jnp.float32, restricted(config, command))),
         index,
