@@ -84,9 +84,9 @@ def heightfield(config: ConfigDict, scratch: Path) -> dict[str, Any]:
     stairs = np.tile(np.arange(48) // 6, 48)  # 5 cm cells
     spec.add_hfield(name="stairs", size=(1.175, 1.175, 1.05, 0.1), nrow=48, ncol=48, userdata=stairs)
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="stairs")
-    compiled = spec.compile()
-    model, motors = mjx.put_model(compiled, impl="jax"), actuator.Motors(1, 1, 1, 1, 0, 0)
-    start = mjx.make_data(compiled, impl="jax").replace(
+    scene = spec.compile()
+    model, motors = mjx.put_model(scene, impl="jax"), actuator.Motors(1, 1, 1, 1, 0, 0)
+    start = mjx.make_data(scene, impl="jax").replace(
         qpos=np.array([0, 0, 0.95, 1, 0, 0, 0, *robot.default_pose], np.float32)
     )
 
