@@ -99,7 +99,7 @@ class Env:
         physics, readings, motor_past = physics_step
         key, order_key, level_key, episode_key, noise_key = jax.random.split(state.key, 5)
         student, valid = state.student, state.episode.progress.ended == 0
-        diverged = ~(jnp.abs(physics.qvel).max() < 1e3)
+        diverged = ~(jnp.abs(physics.qvel) < 1e3).all()  # XLA's max can drop a NaN
         # Resetting before measuring lets the reward and the observation share one measurement.
         stepped = (
             begun.episode.replace(physics=physics, motor_past=motor_past, foot_force=readings.foot_force),
