@@ -16,7 +16,7 @@ def test_go1_has_its_published_figures(robot):
     assert robot.joint_names[:4] == ("FR_hip_joint", "FR_thigh_joint", "FR_calf_joint", "FL_hip_joint")
     assert robot.torque_limits[:3] == pytest.approx([23.7, 23.7, 35.55])
     assert robot.spawn_height() == pytest.approx(0.32, abs=0.01)
-    assert robot.size == (1, 1)
+    assert robot.size == (1, 1, 1, 1, 1)
 
 
 def test_leg_kinematics_match_mujoco(robot):

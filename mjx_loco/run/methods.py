@@ -108,15 +108,7 @@ METHODS: dict[str, Options] = {
         "network.estimates": ("velocity",),
         "network.privileged": ("velocity", "push", "height_scan"),
         "network.initial_std": 0.3,
-        # With no clock to lift the feet, stairs take most of the learning, and so get most of the robots.
-        "terrain.flat_share": 0.1,
-        "terrain.share.stairs_up": 0.7,
-        "terrain.share.stairs_down": 0.2,
-        "terrain.start_level": 0,
-        "commands.widen_above": 1.0,  # never
-        "randomization.push": 1.0,
-        "ppo.discount": 0.99,
-        "ppo.entropy": 0.012,  # with no clock to follow, it must explore more to find a gait
+        "ppo.entropy": 0.015,  # with no clock to follow, it must explore more to find a gait
     },
     "energy": _NO_CLOCK
     | _only(forward_error=-20.0, drift=-1.0, work=-0.04, alive=20.0)
