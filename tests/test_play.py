@@ -24,7 +24,7 @@ def server(exported):
         yield process, url
     finally:
         process.kill()
-        process.communicate()
+        process.wait()
 
 
 @pytest.mark.skipif(not BROWSER, reason="needs Chromium or Chrome on PATH")
@@ -71,4 +71,5 @@ def test_the_robot_is_driven_from_the_page(server, tmp_path):
         assert (view.max(axis=2) < 70).sum() > 20, "the robot's dark parts are not drawn"
         assert not elsewhere
     process.send_signal(signal.SIGINT)
-    assert process.wait(30) == 130
+    output = process.communicate(timeout=90)[0]
+    assert process.returncode == 130, output

@@ -15,6 +15,7 @@ from mjx_loco.evaluate.policy import Policy
 from mjx_loco.evaluate.stage import Stage
 from mjx_loco.evaluate.trials import Conditions, Record, Rig, Trial, trial_model
 from mjx_loco.run.console import say
+from mjx_loco.run.runtime import stop_requests
 from mjx_loco.sim.actuator import CONTROL_DT
 from mjx_loco.task.commands import frequency_for
 
@@ -118,13 +119,15 @@ def play(policy: Policy, port: int) -> None:
         say(f"Drive the robot at {url}. Ctrl-C ends it.")
         webbrowser.open(url)
         due, ticks = time.monotonic(), 0
-        while True:
-            if server.get_clients():
-                game.step()
-                game.stage.show(game.rig.qpos[0])
-                if (ticks := ticks + 1) % 10 == 0:
-                    game.report()
-            due = max(due + CONTROL_DT, time.monotonic() - 0.1)  # after a stall, it does not race to catch up
-            time.sleep(max(due - time.monotonic(), 0))
+        with stop_requests() as stop:  # a KeyboardInterrupt is lost if it lands in a finaliser
+            while not stop:
+                if server.get_clients():
+                    game.step()
+                    game.stage.show(game.rig.qpos[0])
+                    if (ticks := ticks + 1) % 10 == 0:
+                        game.report()
+                due = max(due + CONTROL_DT, time.monotonic() - 0.1)  # after a stall, it does not race to catch up
+                time.sleep(max(due - time.monotonic(), 0))
     finally:
         server.stop()
+    raise KeyboardInterrupt
