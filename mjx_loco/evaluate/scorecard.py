@@ -42,8 +42,9 @@ def _plan(policy: Policy, gait: str | None) -> Iterator[tuple[tuple[Any, ...], C
             yield (kind, size), probes.crossing, {"kind": kind, "size": size * unit}
     commands = policy.config.commands
     for name, ends in command_ranges(commands, (commands.vx, commands.yaw_rate)).items():
-        for end in ends if name in policy.description["command_names"] and not name.startswith("theta") else ():
-            yield ("tracking", name, end), probes.tracking, {"name": name, "value": end}
+        if name in policy.description["command_names"] and not name.startswith("theta"):
+            for end in ends:
+                yield ("tracking", name, end), probes.tracking, {"name": name, "value": end}
     yield ("economy",), probes.economy, {}
     yield ("top_speed",), probes.sprint, {}
     for before in policy.gaits:

@@ -88,10 +88,11 @@ class Skeleton:
                 body = f" ({self.model.body(link.bodies[0]).name!r})" if link.bodies else ""
                 raise UserError(f"The {name}{body} has no mass. Give it an <inertial>.")
 
-    def geoms(self, link: Link, colliding: bool = True) -> list[int]:
+    def geoms(self, link: Link) -> list[int]:
+        """Those that collide."""
         model = self.model
         collides = (model.geom_contype | model.geom_conaffinity) > 0
-        return np.flatnonzero(np.isin(model.geom_bodyid, link.bodies) & (collides == colliding)).tolist()
+        return np.flatnonzero(np.isin(model.geom_bodyid, link.bodies) & collides).tolist()
 
     def box(self, geom: int) -> tuple[np.ndarray, np.ndarray]:
         """The centre of a geom's bounding box, and its three half edges as rows."""

@@ -20,6 +20,12 @@ def _add(parent: Element, tag: str, **attributes: Any) -> Element:
     return ElementTree.SubElement(parent, tag, {name: text(value) for name, value in attributes.items()})
 
 
+def _add_numerics(root: Element, numerics: dict[str, Any]) -> None:
+    custom = _add(root, "custom")
+    for name, value in numerics.items():
+        _add(custom, "numeric", name=name, data=value)
+
+
 def _inertial(body: Element, link: Link, origin: np.ndarray, total: float) -> None:
     """A link that is only a pivot gets a trace of mass, since MuJoCo moves no body without."""
     mass, centre = (link.mass, link.centre) if link.mass > 1e-6 else (1e-4 * total, origin)
@@ -30,9 +36,7 @@ def _inertial(body: Element, link: Link, origin: np.ndarray, total: float) -> No
 def written(name: str, skeleton: Skeleton, figures: Figures) -> str:
     root = Element("mujoco", model=name)
     _add(root, "compiler", angle="radian")
-    custom = _add(root, "custom")
-    for key, value in figures.numerics.items():
-        _add(custom, "numeric", name=key, data=value)
+    _add_numerics(root, figures.numerics)
     trunk = _add(_add(root, "worldbody"), "body", name="trunk")
     _add(trunk, "freejoint")
     _inertial(trunk, skeleton.trunk, np.zeros(3), skeleton.trunk.mass)
@@ -73,7 +77,5 @@ def with_numerics(xml: str, numerics: dict[str, Any]) -> str:
     root = ElementTree.fromstring(xml)
     for custom in root.findall("custom"):
         custom[:] = [entry for entry in custom if entry.get("name") not in numerics]
-    custom = _add(root, "custom")
-    for name, value in numerics.items():
-        _add(custom, "numeric", name=name, data=value)
+    _add_numerics(root, numerics)
     return ElementTree.tostring(root, "unicode") + "\n"

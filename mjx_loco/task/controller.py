@@ -55,10 +55,8 @@ class Controller:
             "tilt": mirror.signs(1, -1),
             "foot_contact": mirror.FEET,
         }
-        self.frame_mirror, self.told = (
-            mirror.join(map(mirrors.__getitem__, self.config.frame)),
-            commands.told(config.commands),
-        )
+        self.frame_mirror = mirror.join(mirrors[name] for name in self.config.frame)
+        self.told = commands.told(config.commands)
         self.command_mirror = mirror.signs(*(commands.MIRROR_SIGNS[name] for name in self.told))
         self.input_mirror = mirror.join([self.command_mirror, *[self.frame_mirror] * len(self.bins)])
         self.action_mirror = mirror.join([joints, mirror.unchanged(int(self.config.clock_range > 0))])
@@ -90,9 +88,10 @@ class Controller:
     def observe(self, state: ControllerState, sensors: Sensors, command: Command) -> tuple[ControllerState, jax.Array]:
         """The network's input: the command, then the mean frame of each history bin, newest first."""
         window = jnp.concatenate([self.frame(state, sensors, command)[None], state.history])
-        bins = jnp.split(window, np.cumsum(self.bins)[:-1])
-        pooled = [sum(frames[1:], frames[0]) / len(frames) for frames in bins]  # XLA's own mean is slower on this axis
-        frames = pooled if max(self.bins) > 1 else [window.ravel()]
+        frames = [window.ravel()]
+        if max(self.bins) > 1:
+            bins = jnp.split(window, np.cumsum(self.bins)[:-1])
+            frames = [sum(part[1:], part[0]) / len(part) for part in bins]  # XLA's own mean is slower on this axis
         return state._replace(history=window[:-1]), jnp.concatenate([self.heard(command), *frames])
 
     def clock_rate(self, action: jax.Array) -> jax.Array:
