@@ -3,3 +3,8 @@
 
 class UserError(Exception):
     """Something that the user can put right. The message names the cause."""
+
+
+def one_line(cause: object, limit: int | None = None) -> str:
+    """A library's message, fit to quote in one of ours."""
+    return " ".join(str(cause).split())[:limit]

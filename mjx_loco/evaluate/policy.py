@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from mjx_loco.errors import UserError
+from mjx_loco.errors import UserError, one_line
 from mjx_loco.evaluate.export import export_model
 from mjx_loco.importer.reader import read_robot
 from mjx_loco.run.config import default_config, overridden
@@ -31,9 +31,7 @@ class Policy:
         except UserError:
             raise
         except Exception as error:  # onnxruntime's errors share no base class
-            raise UserError(
-                f"{source} is not a whole mjx_loco export: {' '.join(repr(error).split())[:150]}"
-            ) from error
+            raise UserError(f"{source} is not a whole mjx_loco export: {one_line(repr(error), 150)}") from error
         if self.config.robot.score_on == "pd":
             self.robot = dataclasses.replace(self.robot, net=None)
         self.input_sizes: dict[str, int] = {x.name: x.shape[1] for x in self._session.get_inputs()}

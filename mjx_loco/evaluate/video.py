@@ -12,7 +12,7 @@ import mujoco
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mjx_loco.errors import UserError
+from mjx_loco.errors import UserError, one_line
 from mjx_loco.evaluate import probes
 from mjx_loco.evaluate.courses import Course
 from mjx_loco.evaluate.policy import Policy
@@ -99,7 +99,7 @@ def opengl() -> Iterator[None]:
         context.make_current()
     except Exception as error:  # each backend fails in its own way
         raise UserError(
-            f"OpenGL did not start ({' '.join(repr(error).split())[:100]}). "
+            f"OpenGL did not start ({one_line(repr(error), 100)}). "
             "On Debian or Ubuntu: apt-get install libegl1 libopengl0 libgl1-mesa-dri."
         ) from error
     try:

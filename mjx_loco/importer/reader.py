@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
-from mjx_loco.errors import UserError
+from mjx_loco.errors import UserError, one_line
 from mjx_loco.importer import source, writer
 from mjx_loco.importer.figures import decide
 from mjx_loco.importer.skeleton import Skeleton
@@ -26,7 +26,7 @@ def read_robot(config: ConfigDict, notes: list[str] | None = None) -> Robot:
         robot = Robot.from_xml(_xml(Path(config.file), config, notes))
         _check_strength(robot, notes)
     except (OSError, ValueError, KeyError, UserError) as error:
-        raise UserError(f"The robot file {config.file!r} cannot be used: {' '.join(str(error).split())}") from error
+        raise UserError(f"The robot file {config.file!r} cannot be used: {one_line(error)}") from error
     if notes:
         notes.append(f"robot.mirror_signs: {', '.join(f'{sign:g}' for sign in robot.joint_mirror.sign)}")
     if config.actuator:
@@ -46,7 +46,7 @@ def _xml(path: Path, config: ConfigDict, notes: list[str]) -> str:
 
 
 def _check_strength(robot: Robot, notes: list[str]) -> None:
-    needed = np.abs(robot.standing_feet()[1][:, 2]).ravel() * robot.mass * GRAVITY / 4
+    needed = np.abs(robot.standing.jacobians[:, 2]).ravel() * robot.mass * GRAVITY / 4
     worst = (needed / robot.torque_limits).argmax()
     facts = (
         f"{robot.joint_names[worst]} needs {needed[worst]:.3g} N·m to stand and has {robot.torque_limits[worst]:.3g}"

@@ -34,7 +34,7 @@ class Estimator(nnx.Module):
 
     outputs: Mirror
     memory_size = 0
-    phased = False  # it learns only while trusted, and then the rest of the actor does not
+    adapter: Any = None  # a part that learns only while trusted, when the rest of the actor does not
 
     def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
         raise NotImplementedError
@@ -129,7 +129,6 @@ class RMA(Estimator):
     """Rapid motor adaptation (Kumar et al. 2021). The policy learns with a teacher's latent; then an adapter learns
     to infer that latent, on rollouts that act on its own inference."""
 
-    phased = True
     LEAST_FRAMES = 40  # what the convolutions span
 
     def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:

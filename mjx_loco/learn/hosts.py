@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from mjx_loco.errors import UserError
+from mjx_loco.errors import UserError, one_line
 
 
 def join(coordinator: str, count: int | None, index: int | None) -> None:
@@ -20,7 +20,7 @@ def join(coordinator: str, count: int | None, index: int | None) -> None:
     try:
         jax.distributed.initialize(address, count, index, coordinator_bind_address=local)
     except (ValueError, RuntimeError) as error:
-        raise UserError(f"The processes could not join: {' '.join(str(error).split())[:200]}") from error
+        raise UserError(f"The processes could not join: {one_line(error, 200)}") from error
 
 
 def writes() -> bool:

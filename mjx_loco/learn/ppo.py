@@ -103,14 +103,14 @@ def _loss(
 def _rates(config: ConfigDict, learner: Learner, trusted: jax.Array) -> tuple[Any, Any]:
     """The rate of each weight of the actor and of the critic."""
     actor, critic = learner.agent.actor, learner.agent.critic
+    adapting = set(map(id, jax.tree.leaves(actor.estimator.adapter)))
 
-    def rate(path: Any, _: jax.Array) -> jax.Array:
-        if not actor.estimator.phased:
+    def rate(weight: jax.Array) -> jax.Array:
+        if not adapting:
             return learner.learning_rate
-        adapts = "adapter" in jax.tree_util.keystr(path)
-        return trusted * config.learning_rate if adapts else ~trusted * learner.learning_rate
+        return trusted * config.learning_rate if id(weight) in adapting else ~trusted * learner.learning_rate
 
-    return jax.tree.map_with_path(rate, actor), jax.tree.map(lambda _: config.learning_rate, critic)
+    return jax.tree.map(rate, actor), jax.tree.map(lambda _: config.learning_rate, critic)
 
 
 def _descend(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mjx_loco.errors import UserError
+from mjx_loco.errors import UserError, one_line
 from mjx_loco.sim.actuator_net import MAX_PERIOD
 
 MAX_BYTES, LEAST_ROWS = 100_000_000, 200
@@ -34,7 +34,7 @@ def read_log(path: Path) -> Log:
         table = pd.read_csv(text, sep=None, engine="python", dtype=str, index_col=False)
         return _checked(table.apply(lambda column: column.str.strip()).replace("", None).dropna(how="all"))
     except (ValueError, csv.Error, UserError) as error:
-        raise UserError(f"{path} cannot be read as a UTF-8 CSV log: {' '.join(str(error).split())}") from error
+        raise UserError(f"{path} cannot be read as a UTF-8 CSV log: {one_line(error)}") from error
 
 
 def _checked(table: pd.DataFrame) -> Log:

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from mjx_loco.errors import UserError
+from mjx_loco.errors import UserError, one_line
 from mjx_loco.learn import hosts
 
 FORMAT = 1
@@ -66,9 +66,8 @@ def save(folder: Path, steps: int, parts: dict[str, Any], facts: dict[str, Any])
         _orbax().save_checkpointables(folder.resolve() / str(steps), arrays, custom_metadata=facts)
     except Exception as error:  # Orbax and its storage layers raise many kinds
         _remove_drafts(folder)
-        cause = " ".join(str(error).split())[:300]
         raise UserError(
-            f"A checkpoint could not be saved; is the disk full? Earlier ones are kept. ({cause})"
+            f"A checkpoint could not be saved; is the disk full? Earlier ones are kept. ({one_line(error, 300)})"
         ) from error
     for old in saved(folder)[KEPT:] if hosts.writes() else ():
         shutil.rmtree(old)
@@ -91,7 +90,7 @@ def load(path: Path, like: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
     except UserError:
         raise
     except Exception as error:  # Orbax and its storage layers raise many kinds
-        raise Damaged(" ".join(str(error).split())[:120]) from error
+        raise Damaged(one_line(error, 120)) from error
 
     def rebuilt(part: str, tree: Any) -> Any:
         leaves = []

@@ -10,7 +10,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from mjx_loco.errors import UserError
+from mjx_loco.errors import UserError, one_line
 from mjx_loco.learn.estimators import RMA
 from mjx_loco.run.methods import METHODS
 from mjx_loco.run.options import OPTIONS, ByDevice, Option
@@ -55,9 +55,7 @@ def load_config(source: str) -> ConfigDict:
     except UserError:
         raise
     except Exception as error:
-        raise UserError(
-            f"The config {source} failed: {type(error).__name__}: {' '.join(str(error).split())}"
-        ) from error
+        raise UserError(f"The config {source} failed: {type(error).__name__}: {one_line(error)}") from error
     if not isinstance(config, ConfigDict):
         raise UserError(f"get_config() in {file} must return the config, not {type(config).__name__}.")
     return config

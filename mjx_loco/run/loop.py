@@ -66,7 +66,7 @@ class Loop:
             f"Saved at {self.now.steps:,} steps in {self.folder.path}."
             + (f" Steady rate: {steps / seconds:,.0f} steps/s." if steps else "")
         )
-        if state.learner.agent.actor.estimator.phased and not row["ppo/trust"]:
+        if state.learner.agent.actor.estimator.adapter and not row["ppo/trust"]:
             say("The adapter has not been trained yet, so the policy is not ready. Resume the run.")
         return self.now.steps
 

@@ -65,6 +65,13 @@ class Legs(NamedTuple):
     calf: Quat
 
 
+class Standing(NamedTuple):
+    """The default pose, in the trunk's frame."""
+
+    feet: np.ndarray  # (4, 3)
+    jacobians: np.ndarray  # (4, 3, 3) of each foot, by its leg's angles
+
+
 @dataclass(frozen=True, eq=False)
 class Robot:
     """Joint arrays are (12,), leg by leg in the order of `LEGS`. Units are m, kg, rad and N·m."""
@@ -78,6 +85,7 @@ class Robot:
     speed_limits: np.ndarray
     dry_friction: np.ndarray
     joint_inertia: np.ndarray  # what each joint alone accelerates, in the default pose
+    standing: Standing
     kp: float
     kd: float
     mass: float
@@ -103,6 +111,8 @@ class Robot:
         mujoco.mj_solveM(model, data, inverse_inertia, np.eye(model.nv))
         links = np.array([[model.body(f"{leg}_{link}").id for leg in LEGS] for link in LINKS])
         single, numerics = np.float32, [model.numeric(i).name for i in range(model.nnumeric)]
+        feet = np.array([data.geom(f"{leg}_foot").xpos for leg in LEGS])
+        jacobians = np.cross(data.xaxis[1:].reshape(4, 3, 3), feet[:, None] - data.xanchor[1:].reshape(4, 3, 3))
         return Robot(
             xml=xml,
             name=mujoco.MjSpec.from_string(xml).modelname,
@@ -113,6 +123,7 @@ class Robot:
             speed_limits=model.numeric("speed_limits").data.astype(single),
             dry_friction=model.dof_frictionloss[6:].astype(single),
             joint_inertia=(1 / np.diag(inverse_inertia)[6:]).astype(single),
+            standing=Standing(feet.astype(single), jacobians.transpose(0, 2, 1).astype(single)),
             kp=model.numeric("kp").data.item(),
             kd=model.numeric("kd").data.item(),
             mass=model.body_mass.sum().item(),
@@ -162,17 +173,10 @@ class Robot:
             orientation = orientation @ Quat.about(Vec.of(self.axes[link]), angles.reshape(4, 3)[:, link])
         return Legs(position, position + orientation.rotate(Vec.of(self.foot_offsets)), orientation)
 
-    def standing_feet(self) -> tuple[np.ndarray, np.ndarray]:
-        """In the default pose: the feet in the trunk's frame (4, 3), and each one's Jacobian (4, 3, 3)."""
-        model = mujoco.MjModel.from_xml_string(self.xml)
-        data = mujoco.MjData(model)
-        data.qpos[7:] = self.default_pose
-        mujoco.mj_forward(model, data)
-        feet = np.array([data.geom(f"{leg}_foot").xpos for leg in LEGS])
-        arms = feet[:, None] - data.xanchor[1:].reshape(4, 3, 3)
-        jacobians = np.cross(data.xaxis[1:].reshape(4, 3, 3), arms).transpose(0, 2, 1)
-        return feet.astype(np.float32), jacobians.astype(np.float32)
+    def turns_as(self, other: "Robot") -> bool:
+        """Whether the same action moves each joint of both the same way."""
+        return bool(np.abs(self.axes - other.axes).max() <= 0.1)
 
     def spawn_height(self) -> float:
         """The trunk's height when the default pose just touches level ground."""
-        return float(self.foot_radius - self.standing_feet()[0][:, 2].min())
+        return float(self.foot_radius - self.standing.feet[:, 2].min())

@@ -60,7 +60,7 @@ class Controller:
         self.command_mirror = mirror.signs(*(commands.MIRROR_SIGNS[name] for name in self.told))
         self.input_mirror = mirror.join([self.command_mirror, *[self.frame_mirror] * len(self.bins)])
         self.action_mirror = mirror.join([joints, mirror.unchanged(int(self.config.clock_range > 0))])
-        self._feet, jacobians = robot.standing_feet()
+        self._feet, jacobians = robot.standing
         self._inverse_jacobians, self._height = np.linalg.inv(jacobians), config.commands.default.body_height
 
     def initial_state(self) -> ControllerState:

@@ -49,7 +49,7 @@ class Env:
         self.controller = Controller(config, robot)
         self.speeds = CURRICULA[config.commands.curriculum](config.commands)
         self._spawn_height = robot.spawn_height() + 0.03 * robot.size.length
-        self._nose = float(np.abs(robot.standing_feet()[0][:, 0]).max()) + 0.155 * robot.size.length
+        self._nose = float(np.abs(robot.standing.feet[:, 0]).max()) + 0.155 * robot.size.length
         self._stance_x = rewards.stance_places(robot)
         self.on_host = isinstance(self.simulator.engine, MujocoEngine)
         self._begin_all = jax.jit(jax.vmap(self._begin))

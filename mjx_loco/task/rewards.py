@@ -302,7 +302,7 @@ def alive(s: Step) -> jax.Array:
 
 def stance_places(robot: Robot) -> np.ndarray:
     """The default pose's stance length, centred between the hips."""
-    half_length = (robot.standing_feet()[0][:, 0] * FRONT).mean()
+    half_length = (robot.standing.feet[:, 0] * FRONT).mean()
     return robot.link_offsets[:2, :, 0].sum(0).mean() + FRONT * half_length
 
 
