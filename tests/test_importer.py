@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from conftest import ITERATION, logged_steps, make_config, refused, train
+from conftest import ITERATION, ROOT, logged_steps, make_config, refused, train
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,6 +14,7 @@ from mjx_loco.importer.reader import read_robot
 from mjx_loco.sim.spatial import Quat, Vec
 
 CORNERS = [(1, -1), (1, 1), (-1, -1), (-1, 1)]
+NET = ROOT / "robots/go1/simulated_motor.npz"
 
 
 def inertial(mass, z=0.0, moments=(0.004, 0.004, 0.001)):
@@ -200,3 +201,36 @@ def test_defaults_follow_the_robot():
     assert stoch.commands.default.body_height == pytest.approx(0.3 * 0.597 / 0.426, abs=1e-3)
     assert stoch.commands.default.stance_width == pytest.approx(0.46, abs=0.01)
     assert make_config("configs/stoch3.py", **{"robot.torque_limits": 40}).terrain.max_step < stoch.terrain.max_step
+
+
+def test_a_policy_keeps_its_motors_on_another_model(tmp_path, policy):
+    (tmp_path / "dog.urdf").write_text(urdf())
+    trained = policy.on(actuator=NET)
+    assert trained.on(tmp_path / "dog.urdf").robot.net is trained.robot.net
+    assert trained.on(tmp_path / "dog.urdf", "pd").robot.net is None
+
+
+def test_fine_tuning_a_robot_whose_joints_turn_otherwise_is_refused(tmp_path, capsys):
+    (tmp_path / "dog.urdf").write_text(urdf(signs=(1, -1, -1) * 4))
+    flags = [f"--workdir={tmp_path / 'run'}", f"--config.robot.file={tmp_path / 'dog.urdf'}", "--init_from=go1"]
+    assert "other axes" in refused(capsys, flags)
+
+
+@pytest.mark.parametrize("name", ["stoch3", "mule"])
+def test_the_bundled_robots_turn_as_a_go1_does(robot, name):
+    assert read_robot(make_config(f"configs/{name}.py").robot).turns_as(robot)
+
+
+def test_knees_override_the_pose_that_a_file_states(tmp_path):
+    written = read(tmp_path, urdf(knee=(-2.7, 2.7)))[0].xml
+    knees, feet = standing(read(tmp_path, written, "robot.xml", knees="forward")[0])
+    assert (knees[:, 0] > feet[:, 0]).all()
+    with pytest.raises(UserError, match="not both"):
+        read(tmp_path, written, "robot.xml", knees="forward", default_pose=(0, 0.7, -1.4))
+
+
+def test_overriding_a_figure_keeps_what_else_a_runs_robot_states(tmp_path):
+    saved = read(tmp_path, urdf(), actuator=NET, mirror_signs=(1, 1, 1))[0]
+    robot = read(tmp_path, saved.xml, "robot.xml", kp=25)[0]
+    assert robot.kp == 25 and robot.mirror_signs == saved.mirror_signs
+    np.testing.assert_allclose(robot.net.w2, saved.net.w2, atol=1e-6)

@@ -53,10 +53,9 @@ class Policy:
         policy, own = copy.copy(self), self.robot
         if model:
             kept = {"file": model, "kp": own.kp, "kd": own.kd, "default_pose": own.default_pose.tolist()}
-            policy.robot = read_robot(
-                overridden(default_config(), {f"robot.{name}": x for name, x in kept.items()}).robot
-            )
-            if np.abs(policy.robot.axes - own.axes).max() > 0.1:
+            robot = read_robot(overridden(default_config(), {f"robot.{name}": x for name, x in kept.items()}).robot)
+            policy.robot = dataclasses.replace(robot, net=own.net)
+            if not robot.turns_as(own):
                 raise UserError(
                     f"The joints in {model} turn about other axes than those that the policy was trained on."
                 )

@@ -10,6 +10,7 @@ from mjx_loco.errors import UserError
 from mjx_loco.importer.skeleton import Skeleton
 from mjx_loco.importer.source import Source
 from mjx_loco.importer.stance import KNEES, Leg
+from mjx_loco.sim.actuator_net import ActuatorNet
 from mjx_loco.sim.robot import LEGS, Size
 
 
@@ -86,12 +87,14 @@ def decide(source: Source, skeleton: Skeleton, config: ConfigDict, notes: list[s
     speeds = stated.get("speed_limits", np.array([source.speed_limits.get(name, 0) for name in names.ravel()]))
     legs = [Leg(*parts) for parts in zip(skeleton.anchors, skeleton.axes, feet, limits, strict=True)]
     keyframe = None if source.keyframe is None else source.keyframe[model.jnt_qposadr[joints]]
-    pose = stated.get("default_pose") if config.default_pose is None else config.default_pose
-    pose = (
-        _standing(legs, config.knees, keyframe, 0.32 * size.length - foot, size)
-        if pose is None
-        else np.resize(pose, (4, 3))
-    )
+    if config.default_pose is not None and config.knees:
+        raise UserError("Set config.robot.default_pose or config.robot.knees, not both.")
+    if config.default_pose is not None:
+        pose = np.resize(config.default_pose, (4, 3))
+    elif "default_pose" in stated and not config.knees:
+        pose = np.resize(stated["default_pose"], (4, 3))
+    else:
+        pose = _standing(legs, config.knees, keyframe, 0.32 * size.length - foot, size)
     if (pose < limits[..., 0]).any() or (pose > limits[..., 1]).any():
         raise UserError("config.robot.default_pose lies outside the joints' ranges.")
     notes.append(f"robot.knees: {legs[0].knee_side(pose[0])}, {legs[2].knee_side(pose[2])}")
@@ -101,7 +104,11 @@ def decide(source: Source, skeleton: Skeleton, config: ConfigDict, notes: list[s
         "kd": pick("kd", "N·m·s/rad", stated.get("kd"), 0.5 * size.torque * size.time),
         "speed_limits": pick.joints("speed_limits", "rad/s", speeds, 30 * size.frequency),
         "default_pose": pose,
-    } | ({} if config.mirror_signs is None else {"mirror_signs": np.resize(config.mirror_signs, 12)})
+    }
+    if (signs := config.mirror_signs or stated.get("mirror_signs")) is not None:
+        numerics["mirror_signs"] = np.resize(signs, 12)
+    if net := ActuatorNet.of(model):
+        numerics |= net.numerics()
     return Figures(
         names=names,
         feet=feet,

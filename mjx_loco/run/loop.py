@@ -100,6 +100,16 @@ class Loop:
                 (self.folder.path / ".saved").touch()  # tells lost checkpoints from a run that never had any
 
 
+def last_saved(trainer: Trainer, env: Env, folder: RunFolder, key: jax.Array) -> tuple[Position, TrainState | None]:
+    """The inverse of `Loop._save`."""
+    if not checkpoints.saved(folder.checkpoints):
+        return Position(0, 0.0), None
+    like = jax.eval_shape(trainer.start, env.shared(), key)
+    parts, facts = checkpoints.load_newest(folder.checkpoints, {"state": like._replace(shared=like.shared.reach)}, say)
+    state = parts["state"]._replace(shared=env.shared().replace(reach=parts["state"].shared))
+    return Position(facts["steps"], facts["seconds"]), state
+
+
 def _headline(row: Row) -> str:
     stairs = f", stair level {row['level/stairs_up']:.1f}" if "level/stairs_up" in row else ""
     return f"reward {row.get('step/reward', 0):.2f}{stairs}"

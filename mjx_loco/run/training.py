@@ -19,7 +19,7 @@ from mjx_loco.run import checkpoints, runtime
 from mjx_loco.run.config import flat, nested, overridden, resolved
 from mjx_loco.run.console import say
 from mjx_loco.run.folder import FREE_ON_RESUME, PATHS, RUNS, RunFolder, Trained, difference, shipped
-from mjx_loco.run.loop import Loop, Position
+from mjx_loco.run.loop import Loop, last_saved
 from mjx_loco.run.metrics import Row
 from mjx_loco.run.options import OPTIONS, ByDevice
 from mjx_loco.sim.robot import Robot
@@ -58,7 +58,7 @@ def train(
             trainer, key = Trainer(config, env), jax.random.PRNGKey(config.seed)
             if hosts.writes():
                 stack.enter_context(folder.locked())
-            start, state = _saved(trainer, env, folder, key)
+            start, state = last_saved(trainer, env, folder, key)
         if np.ptp(hosts.each(np.float32(start.steps))):
             raise UserError(f"The processes see different checkpoints. {folder.path} must be on a disk that all share.")
         with hosts.together():
@@ -91,15 +91,6 @@ def _prepared(
     _check_unused(folder)
     config, source = _initialised(config, robot, init_from) if init_from else (_settled(config, robot), None)
     return folder, config, robot, source, notes
-
-
-def _saved(trainer: Trainer, env: Env, folder: RunFolder, key: jax.Array) -> tuple[Position, TrainState | None]:
-    if not checkpoints.saved(folder.checkpoints):
-        return Position(0, 0.0), None
-    like = jax.eval_shape(trainer.start, env.shared(), key)
-    parts, facts = checkpoints.load_newest(folder.checkpoints, {"state": like._replace(shared=like.shared.reach)}, say)
-    state = parts["state"]._replace(shared=env.shared().replace(reach=parts["state"].shared))
-    return Position(facts["steps"], facts["seconds"]), state
 
 
 def _robot(config: ConfigDict, workdir: Path | None, notes: list[str]) -> Robot:
@@ -148,7 +139,9 @@ def _resumed(config: ConfigDict, robot: Robot, folder: RunFolder) -> ConfigDict:
 def _initialised(config: ConfigDict, robot: Robot, init_from: str) -> tuple[ConfigDict, Trained]:
     given = RunFolder(Path(init_from))
     folder = given if given.started or given.path.name != init_from else shipped(init_from)
-    old = folder.read()[0]
+    old, old_robot = folder.read()
+    if not robot.turns_as(old_robot):
+        raise UserError(f"The robot's joints turn about other axes than those of {init_from}. Train it from scratch.")
     config = _settled(config, robot, old, [*_POLICY_SHAPE, *_TUNED_FOR])
     if changed := difference(old, config, _POLICY_SHAPE):
         raise UserError(f"{init_from} was made with a different network: {changed}.")
