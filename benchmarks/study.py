@@ -34,34 +34,45 @@ ARMS: dict[str, dict[str, Any]] = {
     "no_look_ahead": {"rewards.look_ahead": 0},
 }
 TRIALS, SLOW = 10, 0.3  # in each cell; m/s
-STAIRS = [(kind, size) for kind in ("stairs_up", "stairs_down") for size in ("12", "15")]
+SIZES = ("12", "15")  # cm
+STAIRS = [(kind, size) for kind in ("stairs_up", "stairs_down") for size in SIZES]
 STYLE = ("body_height", "step_height", "stance_width")
 
 
-def measures(run: Path) -> dict[str, float]:
-    """Means over the four gaits."""
+def scored(run: Path) -> list[dict[str, Any]]:
+    """For each gait, the cells of the scorecard that the claims bear on."""
     from mjx_loco import api
     from mjx_loco.evaluate import probes, scorecard
 
     policy = api.load_policy(run)
     cells = dict(scorecard.cells(policy))
-    chosen = {key: cell for key, cell in cells.items() if key[1:] in [*STAIRS, ("economy",)]}
-    for gait in policy.gaits:
-        chosen[str(gait), "slow"] = partial(probes.crossing, policy, gait, kind="stairs_up", size=0.12, speed=SLOW)
-    gaits = scorecard.score(policy, chosen, TRIALS, 0).values()
+    chosen = {key: cell for key, cell in cells.items() if key[1:] in [*STAIRS, ("economy",)]} | {
+        (str(gait), "slow", cm): partial(
+            probes.crossing, policy, gait, kind="stairs_up", size=int(cm) / 100, speed=SLOW
+        )
+        for gait in policy.gaits
+        for cm in SIZES
+    }
     style = {key: cell for key, cell in cells.items() if key[1] == "tracking" and key[2] in STYLE}
-    tracked = [card["tracking"] for card in scorecard.score(policy, style, 2, 0).values()]
+    tracked = scorecard.score(policy, style, 2, 0)
+    return [card | tracked[gait] for gait, card in scorecard.score(policy, chosen, TRIALS, 0).items()]
 
-    def mean(cells: Any, name: str, field: str = "mean") -> float:
-        return float(np.mean([cell[name][field] for cell in cells if name in cell]))
 
-    economy = [card["economy"] for card in gaits]
+def measures(cards: list[dict[str, Any]]) -> dict[str, float]:
+    """Means over the gaits; NaN where no trial got far enough to have a value."""
+
+    def mean(cells: list[dict[str, Any]], name: str, field: str = "mean") -> float:
+        return float(np.mean([cell[name][field] for cell in cells if name in cell] or np.nan))
+
+    stairs = [card[kind][size] for card in cards for kind, size in STAIRS]
+    slow = [cell for card in cards for cell in card["slow"].values()]
+    style = [cell for card in cards for ends in card["tracking"].values() for cell in ends.values()]
+    economy = [card["economy"] for card in cards]
     return {
-        "Stairs in the gait, %": 100
-        * mean((card[k][size] for card in gaits for k, size in STAIRS), "in_gait", "share"),
-        "Slowly up stairs, %": 100 * mean((card["slow"] for card in gaits), "finished", "share"),
-        "Style error, cm": 100
-        * mean((end for card in tracked for ends in card.values() for end in ends.values()), "error"),
+        "Stairs in the gait, %": 100 * mean(stairs, "in_gait", "share"),
+        "Slowly up stairs, %": 100 * mean(slow, "finished", "share"),
+        "Leg contact then, %": 100 * mean(slow, "leg_contact_share"),
+        "Style error, cm": 100 * mean(style, "error"),
         "Cost of transport": mean(economy, "cost_of_transport"),
         "Peak torque, N·m": mean(economy, "peak_torque_nm"),
     }
@@ -69,6 +80,7 @@ def measures(run: Path) -> dict[str, float]:
 
 def work(job: tuple[Path, str, int, float]) -> dict[str, float]:
     from mjx_loco import api
+    from mjx_loco.run.folder import write_whole
 
     workdir, arm, seed, steps = job
     run, options = workdir / f"{arm}-{seed}", {"seed": seed, "total_steps": steps, "final_scorecard": False}
@@ -77,10 +89,10 @@ def work(job: tuple[Path, str, int, float]) -> dict[str, float]:
         raise InterruptedError("Stopped. The same command resumes.")
     if result.steps > 1.05 * steps + 1e5:
         raise ValueError(f"{run} is at {result.steps:,} steps, past the budget. Raise --steps or change --workdir.")
-    file = run / f"study-{result.steps}.json"
+    file = run / f"scores-{result.steps}.json"
     if not file.exists():
-        file.write_text(json.dumps(measures(run)))
-    return dict(json.loads(file.read_text()))
+        write_whole(file, json.dumps(scored(run)))
+    return measures(json.loads(file.read_text()))
 
 
 def pin(shares: Any) -> None:
@@ -93,8 +105,9 @@ def report(results: dict[str, list[dict[str, float]]], workdir: Path) -> None:
 
     names = list(results["default"][0])
     print(f"| Mean (range over seeds) | {' | '.join(names)} |\n" + "| --- " * (len(names) + 1) + "|")
-    figure = Figure(figsize=(13, 6.5), layout="constrained")
-    *panels, curves = figure.subplots(2, 3).ravel()
+    figure = Figure(figsize=(15, 6.5), layout="constrained")
+    *panels, up, down = figure.subplots(2, 4).ravel()
+    curves = {"level/stairs_up": up, "level/stairs_down": down}
     for index, (arm, seeds) in enumerate(results.items()):
         columns = np.array([list(seed.values()) for seed in seeds]).T
         print(f"| `{arm}` | {' | '.join(f'{x.mean():.3g} ({x.min():.3g}–{x.max():.3g})' for x in columns)} |")
@@ -104,9 +117,10 @@ def report(results: dict[str, list[dict[str, float]]], workdir: Path) -> None:
             axes.set(title=name, ylim=(len(results) - 0.5, -0.5))
         for seed in range(len(seeds)):
             rows = read_metrics(workdir / f"{arm}-{seed}" / "metrics.jsonl")
-            curve = np.array([(row["steps"] / 1e6, row["level/stairs_up"]) for row in rows])
-            curves.plot(*curve.T, color=f"C{index}", linewidth=0.8)
-    curves.set(title="Level on stairs up, in training", xlabel="million steps")
+            for name, axes in curves.items():
+                curve = np.array([(row["steps"] / 1e6, row[name]) for row in rows])
+                axes.plot(*curve.T, color=f"C{index}", linewidth=0.8)
+                axes.set(title=f"{name}, in training", xlabel="million steps")
     figure.savefig(workdir / "study.png", dpi=80)
 
 
