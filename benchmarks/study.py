@@ -20,16 +20,16 @@ ARMS: dict[str, dict[str, Any]] = {
     "full": {"rewards.mask": "full"},
     "reduced": {"rewards.mask": "reduced"},
     "no_barrier": {"rewards.weight.barrier": 0},
-    "strong_barrier": {
-        "rewards.rough.barrier": 0.3,
+    "tuned_barrier": {
+        "rewards.rough.barrier": 0,
         "barriers.form": "quadratic",
         "barriers.max_speed": 0.3,
         "barriers.max_torque": 0.5,
-        "barriers.joint_speed": 0.4,
-        "barriers.torque": 0.4,
-        "barriers.joint_angle": 0.03,
-        "barriers.tilt": 0.02,
-        "barriers.decay": 4,
+        "barriers.joint_speed": 0.075,
+        "barriers.torque": 0.025,
+        "barriers.joint_angle": 0.005,
+        "barriers.tilt": 0.0025,
+        "barriers.decay": 32,
     },
     "no_look_ahead": {"rewards.look_ahead": 0},
 }

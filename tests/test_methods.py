@@ -37,6 +37,15 @@ def test_an_iteration_traces_on_mjx_without_symmetry(name):
     assert not config.network.symmetric
 
 
+@pytest.mark.parametrize("robot", ["stoch3", "mule"])
+def test_a_methods_values_scale_with_the_robot(robot):
+    configs = {name: make_config(f"configs/{robot}.py:{name}") for name in METHODS}
+    size, commands = read_robot(configs["energy"].robot).size, configs["dreamwaq"].commands
+    assert commands.default.step_height == commands.step_height[1] == pytest.approx(0.16 * size.length, abs=1e-4)
+    assert configs["energy"].commands.vx == pytest.approx(1.6 * size.speed, abs=1e-4)
+    assert make_config(f"configs/{robot}.py:energy", **{"commands.vx": 1.5}).commands.vx == 1.5
+
+
 def test_the_report_is_as_written():
     config = method("report")
     assert config.total_steps == 3500 * config.num_envs * config.ppo.rollout_steps

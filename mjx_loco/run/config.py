@@ -4,6 +4,7 @@ import ast
 import difflib
 import runpy
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,13 @@ from mjx_loco.task.commands import STYLE
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 BUNDLED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent  # holds configs/ and robots/
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A method's value for a Go1, until the robot's size is known."""
+
+    value: Any
 
 
 def nested(values: Mapping[str, Any]) -> ConfigDict:
@@ -40,7 +48,8 @@ def default_config(method: str = "") -> ConfigDict:
     if method and method not in METHODS:
         raise UserError(f"There is no method {method!r}. Choose from: {', '.join(METHODS)}.")
     defaults = {name: None if option.automatic else option.default for name, option in OPTIONS.items()}
-    return nested(defaults | METHODS.get(method, {}))
+    chosen = {name: Scaled(x) if OPTIONS[name].scale else x for name, x in METHODS.get(method, {}).items()}
+    return nested(defaults | chosen)
 
 
 def load_config(source: str) -> ConfigDict:
@@ -77,12 +86,13 @@ def resolved(config: ConfigDict, robot: Robot, platform: str, devices: int) -> C
     """Fills in what follows from the robot's size and the device, and checks the options against each other."""
     values = flat(config)
     for name, option in OPTIONS.items():
-        if values[name] is not None or option.inferred:
+        value = values[name]
+        if not isinstance(value, Scaled | None) or option.inferred:
             continue
         if isinstance(option.default, ByDevice):
             values[name] = option.default.cpu if platform == "cpu" else option.default.accelerator
         else:
-            factor, default = getattr(robot.size, option.scale), option.default
+            factor, default = getattr(robot.size, option.scale), value.value if value else option.default
             values[name] = tuple(round(x * factor, 4) for x in default) if option.shape else round(default * factor, 4)
     if config.engine == "auto":
         values["engine"] = "mujoco" if platform == "cpu" else "mjx"
@@ -124,8 +134,8 @@ def _checked(name: str, option: Option, value: Any) -> Any:
                 raise refuse("even, since hidden units come in mirrored pairs")
         return kind(item)
 
-    if value is None and option.automatic:
-        return None
+    if isinstance(value, Scaled | None) and option.automatic:
+        return value
     default = option.default.cpu if isinstance(option.default, ByDevice) else option.default
     if not isinstance(default, tuple):
         return one(value, type(default))

@@ -1,4 +1,7 @@
-"""Published methods as options over the one environment and the one PPO. docs/baselines.md describes each."""
+"""Published methods as options over the one environment and the one PPO. docs/baselines.md describes each.
+
+As in options.py, values are a Go1's and scale with the robot.
+"""
 
 from typing import Any
 
@@ -55,7 +58,31 @@ _DREAMWAQ_REWARDS = (
 # None of the papers has these additions of ours.
 _AS_PUBLISHED: Options = {"network.symmetric": False, "control.prior": 0.0, "control.clock_range": 0.0}
 _BASELINE = _AS_PUBLISHED | {"rewards.mask": "full", "rewards.look_ahead": 0.0}
-_NO_CLOCK = _BASELINE | {"rewards.form": "sum", "terrain.min_gait_match": 0.0}
+_NO_CLOCK = _BASELINE | {
+    "rewards.form": "sum",
+    "terrain.min_gait_match": 0.0,
+    "commands.widen_above": 1.0,  # neither paper widens its speeds
+}
+
+_DREAMWAQ = (
+    _NO_CLOCK
+    | _only(**_DREAMWAQ_REWARDS)
+    | {
+        "commands.given": ("vx", "vy", "yaw_rate"),
+        "commands.terrain_speed": (0.4, 0.8),
+        "control.frame": ("gyro", "gravity", "joint_pos", "joint_vel", "last_target"),
+        "control.history_bins": (1,) * 5,
+        "estimator.kind": "cenet",
+        "network.encoder": (128, 64),
+        "network.estimates": ("velocity",),
+        "network.privileged": ("velocity", "push", "height_scan"),
+        "network.initial_std": 0.4,
+        "ppo.entropy": 0.007,
+        "ppo.discount": 0.99,
+        "ppo.trace": 0.95,
+        "ppo.reward_scale": 0.025,
+    }
+)
 
 _REPORT = _AS_PUBLISHED | {
     "control.history_bins": (1,) * 30,
@@ -97,19 +124,20 @@ METHODS: dict[str, Options] = {
         "network.estimates": ("velocity", "friction"),
         "network.privileged": ("velocity", "friction", "softness"),
     },
-    "dreamwaq": _NO_CLOCK
-    | _only(**_DREAMWAQ_REWARDS)
+    # At the published weights, a CPU's budget leaves a policy that shuffles and climbs nothing.
+    "dreamwaq": _DREAMWAQ
     | {
-        "commands.given": ("vx", "vy", "yaw_rate"),
-        "control.frame": ("gyro", "gravity", "joint_pos", "joint_vel", "last_target"),
-        "control.history_bins": (1,) * 5,
-        "estimator.kind": "cenet",
-        "network.encoder": (128, 64),
-        "network.estimates": ("velocity",),
-        "network.privileged": ("velocity", "push", "height_scan"),
-        "network.initial_std": 0.3,
-        "ppo.entropy": 0.015,  # with no clock to follow, it must explore more to find a gait
+        "rewards.weight.vertical_velocity": -0.3,
+        "rewards.weight.roll_pitch_rate": -0.02,
+        "rewards.weight.joint_acceleration": -4e-8,
+        "rewards.weight.action_rate": -0.002,
+        "rewards.weight.smoothness_2": -0.005,
+        "rewards.weight.orientation": -1.0,
+        "rewards.weight.body_height": -20.0,
+        "rewards.weight.swing_clearance": -1.0,
+        "commands.default.step_height": 0.16,
     },
+    "dreamwaq_table1": _DREAMWAQ,
     "energy": _NO_CLOCK
     | _only(forward_error=-20.0, drift=-1.0, work=-0.04, alive=20.0)
     | {
@@ -119,7 +147,6 @@ METHODS: dict[str, Options] = {
         "commands.given": ("vx",),
         "commands.least_speed": 0.3,
         "commands.vx": 1.6,
-        "commands.max_vx": 1.6,
         "commands.max_backward": 0.0,
         "commands.stand_share": 0.0,
         "randomization.push": 0.5,
