@@ -95,7 +95,8 @@ def test_a_full_disk_loses_nothing(run, original):
     result = subprocess.run(
         [*command, *train_flags(run.path, total_steps=6 * ITERATION)], capture_output=True, text=True, timeout=300
     )
-    assert result.returncode == 2 and "is the disk full?" in result.stderr
+    assert result.returncode == 2 and "is the disk full?" in result.stderr.splitlines()[-1]
+    assert "Traceback" not in result.stderr
     assert logged_steps(run)[-1] == 6 * ITERATION and digests(run) == digests(original)
     assert all(path.name.isdigit() for path in run.checkpoints.iterdir())
     assert logged_steps(train(run.path, 7)) == [ITERATION * (i + 1) for i in range(7)]

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,9 @@ def save(folder: Path, steps: int, parts: dict[str, Any], facts: dict[str, Any])
     }
     facts = facts | {"format": FORMAT, "steps": steps, "digests": {part: _digest(x) for part, x in arrays.items()}}
     try:
+        with hosts.together():
+            if hosts.writes():
+                _check_room(folder.parent, sum(x.nbytes for x in jax.tree.leaves(arrays)))
         _orbax().save_checkpointables(folder.resolve() / str(steps), arrays, custom_metadata=facts)
     except Exception as error:  # Orbax and its storage layers raise many kinds
         _remove_drafts(folder)
@@ -71,6 +75,12 @@ def save(folder: Path, steps: int, parts: dict[str, Any], facts: dict[str, Any])
         ) from error
     for old in saved(folder)[KEPT:] if hosts.writes() else ():
         shutil.rmtree(old)
+
+
+def _check_room(folder: Path, size: int) -> None:
+    """A write that fails inside Orbax prints its threads' tracebacks, and leaves the other processes waiting."""
+    with tempfile.TemporaryFile(dir=folder) as trial:
+        trial.write(bytes(size))
 
 
 def _remove_drafts(folder: Path) -> None:
