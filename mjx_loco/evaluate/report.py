@@ -33,11 +33,11 @@ def table(card: dict[str, Any]) -> str:
     first = next(iter(gaits.values()))
     lines = [
         f"{card['trials']} trials a cell, in the reference scene",
-        " " * 36 + "".join(f"{name:<20}" for name in gaits),
+        " " * 38 + "".join(f"{name:<20}" for name in gaits),
     ]
 
     def row(label: str, text: Callable[[dict[str, Any]], Any]) -> None:
-        lines.append(f"  {label:<34}" + "".join(f"{text(gait)!s:<20}" for gait in gaits.values()))
+        lines.append(f"  {label:<35} " + "".join(f"{text(gait)!s:<20}" for gait in gaits.values()))
 
     def each(label: str, path: Sequence[str], text: Callable[[dict[str, Any]], Any]) -> None:
         def at(node: dict[str, Any]) -> Any:
