@@ -77,7 +77,7 @@ _DREAMWAQ = (
         "network.estimates": ("velocity",),
         "network.privileged": ("velocity", "push", "height_scan"),
         "network.initial_std": 0.4,
-        "ppo.entropy": 0.007,
+        "ppo.entropy": 0.01,
         "ppo.discount": 0.99,
         "ppo.trace": 0.95,
         "ppo.reward_scale": 0.025,
@@ -136,6 +136,10 @@ METHODS: dict[str, Options] = {
         "rewards.weight.body_height": -20.0,
         "rewards.weight.swing_clearance": -1.0,
         "commands.default.step_height": 0.16,
+        "terrain.flat_share": 0.15,
+        "terrain.share.stairs_up": 0.8,
+        "terrain.share.stairs_down": 0.25,
+        "ppo.entropy": 0.004,  # with more, the gait comes to depend on the noise
     },
     "dreamwaq_table1": _DREAMWAQ,
     "energy": _NO_CLOCK
