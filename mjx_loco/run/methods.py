@@ -61,7 +61,7 @@ _BASELINE = _AS_PUBLISHED | {"rewards.mask": "full", "rewards.look_ahead": 0.0}
 _NO_CLOCK = _BASELINE | {
     "rewards.form": "sum",
     "terrain.min_gait_match": 0.0,
-    "commands.widen_above": 1.0,  # neither paper widens its speeds
+    "commands.widen_above": 1.0,  # never
 }
 
 _DREAMWAQ = (
