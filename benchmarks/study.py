@@ -70,6 +70,7 @@ def measures(cards: list[dict[str, Any]]) -> dict[str, float]:
     economy = [card["economy"] for card in cards]
     return {
         "Stairs in the gait, %": 100 * mean(stairs, "in_gait", "share"),
+        "Falls on them, %": 100 * mean(stairs, "fell", "share"),
         "Slowly up stairs, %": 100 * mean(slow, "finished", "share"),
         "Leg contact then, %": 100 * mean(slow, "leg_contact_share"),
         "Style error, cm": 100 * mean(style, "error"),
@@ -106,8 +107,7 @@ def report(results: dict[str, list[dict[str, float]]], workdir: Path) -> None:
     names = list(results["default"][0])
     print(f"| Mean (range over seeds) | {' | '.join(names)} |\n" + "| --- " * (len(names) + 1) + "|")
     figure = Figure(figsize=(15, 6.5), layout="constrained")
-    *panels, up, down = figure.subplots(2, 4).ravel()
-    curves = {"level/stairs_up": up, "level/stairs_down": down}
+    *panels, curves = figure.subplots(2, 4).ravel()
     for index, (arm, seeds) in enumerate(results.items()):
         columns = np.array([list(seed.values()) for seed in seeds]).T
         print(f"| `{arm}` | {' | '.join(f'{x.mean():.3g} ({x.min():.3g}–{x.max():.3g})' for x in columns)} |")
@@ -117,16 +117,15 @@ def report(results: dict[str, list[dict[str, float]]], workdir: Path) -> None:
             axes.set(title=name, ylim=(len(results) - 0.5, -0.5))
         for seed in range(len(seeds)):
             rows = read_metrics(workdir / f"{arm}-{seed}" / "metrics.jsonl")
-            for name, axes in curves.items():
-                curve = np.array([(row["steps"] / 1e6, row[name]) for row in rows])
-                axes.plot(*curve.T, color=f"C{index}", linewidth=0.8)
-                axes.set(title=f"{name}, in training", xlabel="million steps")
+            curve = np.array([(row["steps"] / 1e6, row["level/stairs_up"]) for row in rows])
+            curves.plot(*curve.T, color=f"C{index}", linewidth=0.8)
+    curves.set(title="Level on stairs up, in training", xlabel="million steps")
     figure.savefig(workdir / "study.png", dpi=80)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=float, default=1e7, help="of each run (default: %(default)g)")
+    parser.add_argument("--steps", type=float, default=9e6, help="of each run (default: %(default)g)")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--workdir", type=Path, default=Path("runs/study"))
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, for CPUs on Linux")
