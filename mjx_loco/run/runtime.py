@@ -16,6 +16,10 @@ from mjx_loco.interface import Layout
 
 
 def use_compilation_cache() -> None:
+    if jax.process_count() > 1:
+        # Only process 0 would find its programs there, and on JAX 0.12.1 the processes then wait on each other.
+        jax.config.update("jax_enable_compilation_cache", False)
+        return
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(home / "mjx_loco"))
