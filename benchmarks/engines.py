@@ -7,20 +7,21 @@ import numpy as np
 
 from mjx_loco import api
 from mjx_loco.evaluate import footfalls, probes
-from mjx_loco.evaluate.policy import Policy
+from mjx_loco.evaluate.policy import ExportedPolicy
 from mjx_loco.sim.actuator import Motors
 from mjx_loco.sim.engines import ENGINES, Physics
+from mjx_loco.sim.patterns import KINDS, LENGTH
 from mjx_loco.sim.scene import Material
 from mjx_loco.sim.simulator import Setting, Simulator
 from mjx_loco.sim.spatial import Quat, Vec
-from mjx_loco.sim.terrain import APRON, KINDS, LENGTH, Terrain, Tile
+from mjx_loco.sim.terrain import APRON, Terrain, Tile
 from mjx_loco.task.commands import steer
 
 
-def crossed(policy: Policy, engine: str, height: float, trials: int) -> np.ndarray:
+def crossed(policy: ExportedPolicy, engine: str, height: float, trials: int) -> np.ndarray:
     """(2, trials), up and then down: across in a trot, in twice the nominal time, the trunk never touching."""
-    robot, sim, count, rng = policy.robot, policy.config.sim, 2 * trials, np.random.default_rng(0)
-    simulator = Simulator(robot, Terrain(2), engine, sim.substeps, sim.iterations)
+    robot, options, count, rng = policy.robot, policy.options, 2 * trials, np.random.default_rng(0)
+    simulator = Simulator(robot, Terrain(KINDS, 2), engine, options["sim.substeps"], options["sim.iterations"])
     step, past = jax.jit(jax.vmap(simulator.step)), jax.device_put(np.tile(simulator.drive.at_rest, (count, 1, 1, 1)))
     one, kinds = np.ones(count), [list(KINDS).index(kind) for kind in ("stairs_up", "stairs_down")]
     tile = Tile(*jax.device_put((np.repeat(kinds, trials), rng.uniform(*probes.TREADS, count), height * one, 0 * one)))
@@ -51,7 +52,7 @@ def crossed(policy: Policy, engine: str, height: float, trials: int) -> np.ndarr
     x, touched, down = (np.stack(column, axis=1) for column in zip(*history, strict=True))
     starts, ends = (x > first[:, None]).argmax(1), (x > finish[:, None]).argmax(1)
     good = [
-        b > 0 and not touched[i, :b].any() and footfalls.main_gait(down[i, a:b]) == "trot"
+        b > 0 and not touched[i, :b].any() and footfalls.main_gait(down[i, a:b], policy.patterns) == "trot"
         for i, (a, b) in enumerate(zip(starts, ends, strict=True))
     ]
     return np.reshape(good, (2, trials))

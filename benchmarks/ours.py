@@ -17,7 +17,7 @@ from timing import BEGAN, steps_per_second
 
 from mjx_loco import api
 from mjx_loco.importer.reader import read_robot
-from mjx_loco.learn.trainer import compiled
+from mjx_loco.learn.sharding import compiled
 from mjx_loco.run import checkpoints, training
 from mjx_loco.run.config import resolved
 from mjx_loco.run.metrics import Row
@@ -60,12 +60,12 @@ def env(config: ConfigDict, scratch: Path) -> dict[str, Any]:
     config.engine = "mjx"
     config, robot = _settled(config)
     task = Env(config, robot)
-    shared, keys = task.shared(), jax.random.split(jax.random.PRNGKey(1), config.num_envs)
+    params, keys = task.params(), jax.random.split(jax.random.PRNGKey(1), config.num_envs)
 
     def step(carried: Any, actions: jax.Array) -> Any:
-        return task.step_all(shared, carried[0], actions)[:3]  # carried, so that none of it is optimised away
+        return task.step_all(params, carried[0], actions)[:3]  # carried, so that none of it is optimised away
 
-    states, observations = jax.jit(jax.vmap(task.reset, (None, 0)))(shared, keys)
+    states, observations = jax.jit(jax.vmap(task.reset, (None, 0)))(params, keys)
     shape = config.num_envs, len(task.layout.action)
     outcomes = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(step, (states,), np.zeros(shape))[2])
     return {"steps_per_s": steps_per_second(step, (states, observations, outcomes), shape, compiled)}
@@ -113,7 +113,7 @@ def _climbs(run: Path) -> bool:
         policy, {k: cell for k, cell in scorecard.cells(policy) if k in stairs or k[1] == "economy"}, 10, 0
     )
     counts = [card[gait][kind][size]["in_gait"]["count"] for gait, kind, size in stairs]
-    return min(counts + [card[gait]["economy"].get("gait", {}).get(gait, 0) for gait in card]) >= 9
+    return min(counts + [card[gait]["economy"].get("gait", {}).get(gait, 0) for gait in card if gait != "free"]) >= 9
 
 
 def policy(config: ConfigDict, scratch: Path) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from mjx_loco import api
 from mjx_loco.evaluate import probes, scorecard
-from mjx_loco.evaluate.policy import Policy
+from mjx_loco.evaluate.crossings import Crossing
+from mjx_loco.evaluate.policy import ExportedPolicy
 from mjx_loco.evaluate.trials import changed
 
 # Each variant gives the changes to the robot, and then those to the trial.
@@ -20,17 +21,16 @@ VARIANTS: dict[str, tuple[dict[str, float], dict[str, Any]]] = {
     "No joint friction": ({"joint_friction": 0.0}, {}),
     "Motors 15% weaker": ({"strength": 0.85}, {}),
     "At 30° to the stairs": ({}, {"slant": np.radians(30)}),
-    "Backwards": ({}, {"backwards": True}),
     "Treads of 22–25 cm": ({}, {"treads": (0.22, 0.25)}),
     "Treads of 35–45 cm": ({}, {"treads": (0.35, 0.45)}),
 }
 
 
 def probe(
-    policy: Policy, gait: str | None, kind: str, size: float, variant: str, rng: np.random.Generator
+    policy: ExportedPolicy, gait: str | None, kind: str, size: float, variant: str, rng: np.random.Generator
 ) -> probes.Probe:
     robot, way = VARIANTS[variant]
-    trial, judge = probes.crossing(policy, gait, rng, kind, size, **way)
+    trial, judge = probes.crossing(policy, gait, rng, Crossing(kind, size), **way)
     extra = {"payload": trial.conditions.payload + robot.get("payload", 0)}
     return probes.Probe(changed(trial, **robot | extra), judge)
 

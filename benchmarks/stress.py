@@ -7,11 +7,7 @@ import jax
 import numpy as np
 
 from mjx_loco import api
-from mjx_loco.importer.reader import read_robot
-from mjx_loco.run.config import resolved
 from mjx_loco.sim.engines import ENGINES
-from mjx_loco.task.env import Env
-from mjx_loco.task.metrics import LABELS
 
 ROBOTS = 500
 HARDEST = {"terrain.flat_share": 0, "terrain.start_level": 9, "num_envs": ROBOTS}
@@ -20,18 +16,17 @@ HARDEST = {"terrain.flat_share": 0, "terrain.start_level": 9, "num_envs": ROBOTS
 def stress(engine: str, steps: float) -> tuple[bool, int, int]:
     """Whether every output was finite, the falls, and the times that a robot's physics diverged and was reset."""
     config = api.load_config(overrides=HARDEST | {"engine": engine})
-    robot = read_robot(config.robot)
-    env, rng = Env(resolved(config, robot, "cpu", 1), robot), np.random.default_rng(0)
-    shared, step = env.shared(), env.step_all if env.on_host else jax.jit(env.step_all)
-    state, _ = jax.jit(jax.vmap(env.reset, (None, 0)))(shared, jax.random.split(jax.random.PRNGKey(0), ROBOTS))
+    env, rng = api.make_env(config), np.random.default_rng(0)
+    params, step = env.params(), env.step_all if env.on_host else jax.jit(env.step_all)
+    state, _ = jax.jit(jax.vmap(env.reset, (None, 0)))(params, jax.random.split(jax.random.PRNGKey(0), ROBOTS))
     finite, falls, diverged, top = True, 0, 0, np.full(ROBOTS, config.terrain.levels - 0.5, np.float32)
     for _ in range(int(steps / ROBOTS)):
         action = rng.normal(size=(ROBOTS, len(env.layout.action))) * np.linspace(0.3, 3, ROBOTS)[:, None]
-        result = step(shared, state.replace(student=state.student._replace(level=top)), jax.numpy.asarray(action))
+        result = step(params, state.replace(level=state.level._replace(level=top)), jax.numpy.asarray(action))
         state, _, outcome, metrics = result
         finite &= all(np.isfinite(np.asarray(leaf)).all() for leaf in jax.tree.leaves(result))
         falls += int(np.sum(outcome.terminated))
-        diverged += int(np.sum(metrics["step"].total, 0)[LABELS["step"].index("diverged")])
+        diverged += int(np.sum(metrics["step"].total, 0)[env.reporter.labels["step"].index("diverged")])
     return finite, falls, diverged
 
 

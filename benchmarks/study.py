@@ -21,7 +21,7 @@ ARMS: dict[str, dict[str, Any]] = {
     "reduced": {"rewards.mask": "reduced"},
     "no_barrier": {"rewards.weight.barrier": 0},
     "tuned_barrier": {
-        "rewards.rough.barrier": 0,
+        "rewards.off_flat.barrier": 0,
         "barriers.form": "quadratic",
         "barriers.max_speed": 0.3,
         "barriers.max_torque": 0.5,
@@ -43,14 +43,15 @@ def scored(run: Path) -> list[dict[str, Any]]:
     """For each gait, the cells of the scorecard that the claims bear on."""
     from mjx_loco import api
     from mjx_loco.evaluate import probes, scorecard
+    from mjx_loco.evaluate.crossings import Crossing
 
     policy = api.load_policy(run)
-    cells = dict(scorecard.cells(policy))
+    cells = {key: cell for key, cell in scorecard.cells(policy) if key[0] != "free"}
     chosen = {key: cell for key, cell in cells.items() if key[1:] in [*STAIRS, ("economy",)]} | {
         (str(gait), "slow", cm): partial(
-            probes.crossing, policy, gait, kind="stairs_up", size=int(cm) / 100, speed=SLOW
+            probes.crossing, policy, gait, asked=Crossing("stairs_up", int(cm) / 100, speed=SLOW)
         )
-        for gait in policy.gaits
+        for gait in policy.description["gaits"]
         for cm in SIZES
     }
     style = {key: cell for key, cell in cells.items() if key[1] == "tracking" and key[2] in STYLE}

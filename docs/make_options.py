@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from mjx_loco.run.options import OPTIONS, ByDevice, Option
-from mjx_loco.task.rewards import TERMS
+from mjx_loco.run.options import ByDevice, Option, options
+from mjx_loco.run.registry import Registry
+from mjx_loco.task.rewards import TERMS, Term
 
 PAGE = Path(__file__).with_name("options.md")
 INTRO = """# Options
@@ -18,12 +19,14 @@ They scale with leg length, track, mass and torque.
 REWARDS = """
 ## Reward terms
 
-Each has the options `rewards.weight.NAME` and `rewards.rough.NAME`, its mask off flat ground. Costs take weights of at
-most zero. [rewards.py](../mjx_loco/task/rewards.py) has the formulas.
+Each has the options `rewards.weight.NAME` and `rewards.off_flat.NAME`, the factor on that weight off flat ground. Some
+also have `rewards.chosen.NAME`, the factor while the policy is left to choose a command. Costs take weights of at most
+zero, and a term of weight zero is not computed. [rewards.py](../mjx_loco/task/rewards.py) has the formulas.
 
-| Term | Role | Weight | Mask off flat ground |
-| --- | --- | --- | --- |
+| Term | Measures | Role | Weight | Off flat ground | While it chooses |
+| --- | --- | --- | --- | --- | --- |
 """
+PER_TERM = ("rewards.weight.", "rewards.off_flat.", "rewards.chosen.")
 
 
 def row(name: str, option: Option) -> str:
@@ -31,15 +34,23 @@ def row(name: str, option: Option) -> str:
     if isinstance(default, ByDevice):
         default = f"{default.cpu} on a CPU, else {default.accelerator}"
     if option.inferred:
-        default = "from the file"
+        default = "from the robot"
+    if option.shape == "gaits":
+        default = ", ".join(gait.name for gait in default)
     limits = ", ".join(allowed) if isinstance(allowed, list) else "{:g} to {:g}".format(*allowed) if allowed else ""
     return f"| `{name}` | {default}{' †' if option.scale else ''} | {limits} | {option.doc} |\n"
 
 
+def term_row(name: str, term: Term) -> str:
+    chosen = "{}: {:g}".format(*term.chosen) if term.chosen else ""
+    cells = (f"`{name}`", term.function.__doc__, term.role, f"{term.weight:g}", f"{term.off_flat:g}", chosen)
+    return f"| {' | '.join(map(str, cells))} |\n"
+
+
 def page() -> str:
-    options = (row(*item) for item in OPTIONS.items() if not item[0].startswith(("rewards.weight.", "rewards.rough.")))
-    terms = (f"| `{name}` | {term.role} | {term.weight:g} | {term.rough:g} |\n" for name, term in TERMS.items())
-    return INTRO + "".join(options) + REWARDS + "".join(terms)
+    table = sorted(options(Registry()).items(), key=lambda item: item[0].rpartition(".")[0])
+    rows = (row(name, option) for name, option in table if not name.startswith(PER_TERM))
+    return INTRO + "".join(rows) + REWARDS + "".join(term_row(*item) for item in TERMS.items())
 
 
 if __name__ == "__main__":

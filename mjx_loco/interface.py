@@ -11,7 +11,7 @@ from mjx_loco.mirror import Mirror
 class Observation(struct.PyTreeNode):
     actor: jax.Array  # (A,) only what a real robot can measure
     critic: jax.Array  # (P,) privileged
-    hidden: jax.Array  # (E,) the true values that the estimator learns to infer
+    estimator_target: jax.Array  # (E,) the true values that the estimator learns to infer
     first: jax.Array  # () an episode starts here
 
 
@@ -40,7 +40,7 @@ class Layout(NamedTuple):
 
     actor: Mirror
     critic: Mirror
-    hidden: Mirror
+    estimator_target: Mirror
     action: Mirror
     frame: Mirror
     frames: int  # `actor` is the command and then so many frames, newest first; `critic` begins with the same two
@@ -56,15 +56,15 @@ Transition = tuple[Any, Observation, Outcome, Metrics]  # the first is the next 
 
 
 class Environment(Protocol):
-    """`reset` is for one robot and `step_all` for many. `shared` is the state that all robots have in common."""
+    """`reset` is for one robot and `step_all` for many. `params` is what all robots have in common."""
 
     on_host: bool  # `step_all` cannot be traced
 
     @property
     def layout(self) -> Layout: ...
 
-    def reset(self, shared: Any, key: jax.Array) -> tuple[Any, Observation]: ...
+    def reset(self, params: Any, key: jax.Array, level: Any = None) -> tuple[Any, Observation]: ...
 
-    def step_all(self, shared: Any, states: Any, actions: jax.Array) -> Transition: ...
+    def step_all(self, params: Any, states: Any, actions: jax.Array) -> Transition: ...
 
-    def adapt(self, shared: Any, metrics: Metrics) -> Any: ...
+    def adapt(self, params: Any, metrics: Metrics) -> Any: ...

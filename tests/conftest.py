@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import hypothesis
@@ -13,11 +14,13 @@ from mjx_loco.run import checkpoints, runtime
 from mjx_loco.run.config import resolved
 from mjx_loco.run.folder import RunFolder
 from mjx_loco.run.metrics import read_metrics
+from mjx_loco.sim import patterns
 
 ROOT = Path(__file__).parents[1]
 # Every test that trains uses these sizes, so that they share their compiled programs.
 TINY = {"num_envs": 16, "ppo.rollout_steps": 8, "ppo.minibatches": 2, "ppo.epochs": 1, "final_scorecard": False}
 ITERATION = 16 * 8
+KINDS = {"flat": patterns.OPEN_GROUND} | patterns.KINDS
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("quick")
@@ -49,7 +52,8 @@ def finished(process):
 def refused(capsys, flags, command=cli.train):
     capsys.readouterr()
     assert command([str(flag) for flag in flags]) == 2
-    (line,) = capsys.readouterr().err.splitlines()
+    *notes, line = capsys.readouterr().err.splitlines()
+    assert line.startswith("error: ") and not any("Traceback" in note or "error" in note for note in notes)
     return line
 
 
@@ -59,7 +63,15 @@ def train(workdir, iterations, init_from=None, source="configs/go1.py", **overri
 
 
 def digests(run):
-    return checkpoints.load(checkpoints.saved(run.checkpoints)[0], {})[1]["digests"]
+    return newest(run).facts["digests"]
+
+
+def newest(run):
+    return checkpoints.load(checkpoints.saved(run.checkpoints)[0], run.document()["options"])
+
+
+def networks(run):
+    return run.networks(run.read(), critic=True)[0]
 
 
 def logged_steps(run):
@@ -93,6 +105,14 @@ def exported(policy, tmp_path_factory):
 @pytest.fixture(scope="session")
 def original(tmp_path_factory):
     return train(tmp_path_factory.mktemp("run") / "go1", 4, checkpoint_seconds=0)
+
+
+@pytest.fixture
+def format1(tmp_path):
+    """Three small runs and their exports, as release 0.1 saved them."""
+    with tarfile.open(ROOT / "tests/data/format1.tar.xz") as archive:
+        archive.extractall(tmp_path / "format1", filter="data")
+    return tmp_path / "format1"
 
 
 @pytest.fixture

@@ -88,11 +88,25 @@ def test_uneven_timing_gives_nearly_the_same_fit_and_the_end_is_held_out():
         csv().replace("\n", ",\n"),
         csv(ROWS[:300, ::-1], "TORQUE [N·m],Velocity (rad/s),Position,target,Time (s)"),
         csv(ROWS[:300].repeat(2, axis=0)),
+        "# " + csv(),
+        "# " + csv().replace(",", " "),
+        *(csv().replace("time", name) for name in ("time (sec)", "time_s", "Time/s")),
+        csv(ROWS[:300] * (1000, 1, 1, 1, 1), HEADER.replace("time", "time (ms)")),
+        csv(ROWS[:300] * (1, 1, 1, 180 / np.pi, 1e3), "time,target,position,velocity (°/s),torque_mNm"),
+        "Knee motor, logged at some time\n\n" + csv(),
+        csv(header=HEADER + "\ns,rad,rad,rad/s,N·m"),
+        "sep=;\n" + csv().replace(",", ";"),
+        csv(header=HEADER + ",torque_limit"),
+        csv() + "1.5,0.1",
+        csv() + "1.5,0.1,0.1,0.1,1",
+        csv().rstrip(),
+        csv().replace("torque", "torque (N·m)").encode("cp1252"),
+        csv().replace(",", "\t").encode("utf-16"),
     ],
-    ids=range(10),
+    ids=range(26),
 )
 def test_a_log_saved_another_way_reads_the_same(tmp_path, text):
-    (tmp_path / "log.csv").write_bytes(text.encode())
+    (tmp_path / "log.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     np.testing.assert_allclose(read_log(tmp_path / "log.csv"), ROWS[:300].T, atol=1e-12)
 
 
@@ -101,7 +115,11 @@ def test_a_log_saved_another_way_reads_the_same(tmp_path, text):
     [
         ("", "cannot be read"),
         (csv(header=HEADER.replace("torque", "effort")), "one column 'torque'"),
-        (csv(header=HEADER.replace("position", "position (deg)")), "SI units"),
+        (csv(header=HEADER.replace("position", "position (mm)")), "must be one of: rad"),
+        (csv(ROWS[:300] * (1, 1, 1, 57.3, 1)), "seems to be in deg/s"),
+        (csv(ROWS[:300] * (1, 1, 1, 9.55, 1)), "seems to be in rpm"),
+        (csv(ROWS[:300] * (1, 1, 1, -1, 1)), "seems to be negated"),
+        (csv(ROWS[:300] * (1, 1, 1, 1, 1000)), "not mN·m"),
         (csv(ROWS[:300] * (1000, 1, 1, 1, 1)), "Time must be in s"),
         (csv(ROWS[:300] * (1, 57, 57, 57, 1)), "not degrees"),
         (csv(ROWS[:300] * (1, 1, 1, 1, -1)), "Check the columns and signs"),
@@ -124,6 +142,8 @@ def test_an_unusable_log_gets_one_line(tmp_path, capsys, text, cause):
         (lambda net: {"w1": net["w1"]}, "is not an .npz of"),
         (lambda net: net | {"w1": net["w1"].T}, "w1 must be finite and of shape (32, 6)"),
         (lambda net: net | {"w1": -net["w1"]}, "away from its target"),
+        (lambda net: net | {"w3": 40 * net["w3"]}, "torque in N·m"),
+        (lambda net: net | {"w1": net["w1"] * np.repeat([1, 1 / 57], 3)}, "velocity in rad/s"),
         (lambda net: net | {"b3": np.array([print])}, "allow_pickle=False"),
     ],
 )

@@ -3,14 +3,16 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 import pytest
+from conftest import KINDS
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from mjx_loco.sim import contact
+from mjx_loco.sim.patterns import LENGTH
 from mjx_loco.sim.spatial import Vec
-from mjx_loco.sim.terrain import APRON, KINDS, LENGTH, Terrain, Tile
+from mjx_loco.sim.terrain import APRON, Terrain, Tile
 
-TERRAIN = Terrain(64)
+TERRAIN = Terrain(KINDS, 64)
 CELL, RISE, RADIUS = 0.3, 0.2, 0.023
 RISER = APRON * CELL
 

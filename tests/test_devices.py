@@ -4,7 +4,7 @@ import json
 import socket
 
 import chex
-from conftest import ITERATION, finished, logged_steps, script, train, train_flags
+from conftest import ITERATION, finished, logged_steps, networks, script, train, train_flags
 
 # The training command, which also reports what each of its devices holds after the last iteration.
 WATCHED = """
@@ -20,7 +20,7 @@ def held(tree):
 seen, save = {}, loop.Loop._save
 
 def watch(self, state):
-    seen.update(weights=held(state.learner), shared=held(state.shared), robots=held(state.robots.observation))
+    seen.update(weights=held(state.learner), shared=held(state.params), robots=held(state.rollout.observation))
     save(self, state)
 
 loop.Loop._save = watch
@@ -49,7 +49,7 @@ def test_four_devices_share_weights_and_not_robots(run, tmp_path):
     assert len(found["weights"]) == len(set(found["robots"])) == 4
     assert len(set(found["weights"])) == len(set(found["shared"])) == 1
     assert logged_steps(train(run.path, 7)) == [ITERATION * (i + 1) for i in range(7)]
-    chex.assert_tree_all_finite(run.trained(*run.read()))
+    chex.assert_tree_all_finite(networks(run))
 
 
 def test_two_processes_share_weights_and_one_writes(run, tmp_path):
@@ -77,7 +77,7 @@ from mjx_loco.run import checkpoints
 
 hosts.join(sys.argv[1], 2, int(sys.argv[2]))
 resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-checkpoints.save(Path("checkpoints"), 1, {"state": {"x": np.random.rand(100_000)}}, {})
+checkpoints.save(Path("checkpoints"), {"state": {"x": np.random.rand(100_000)}}, {"steps": 1})
 """
 
 
@@ -90,4 +90,4 @@ def test_a_full_disk_stops_both_processes(tmp_path):
     finally:
         for process in processes:
             process.kill()
-    assert "File too large" in first and "Process 0 failed" in second
+    assert "no room for 0.8 MB" in first and "Process 0 failed" in second

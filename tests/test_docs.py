@@ -1,6 +1,5 @@
 import re
 import runpy
-import shutil
 
 from conftest import ITERATION, ROOT, finished, script, train_flags
 
@@ -18,20 +17,23 @@ def test_links_lead_to_files():
     assert links and [link for link in links if not link.exists()] == []
 
 
-def test_the_examples_of_extending_train_and_export(tmp_path):
-    for name in ("mjx_loco", "configs", "robots"):
-        shutil.copytree(ROOT / name, tmp_path / name)
-    page = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
-    examples = re.findall(r"(?s)In `(\S+)`:\n\n```python\n(.*?)```", page)
-    assert len(examples) == 3
-    for file, code in examples:
-        with (tmp_path / file).open("a", encoding="utf-8") as source:
-            source.write("\n\n" + code)
-    flags = [*re.search(r"python train.py (.*)", page)[1].split(), *train_flags("run", total_steps=ITERATION)]
-    (tmp_path / "use.py").write_text(
-        f"from mjx_loco import api, cli\nassert cli.train({flags}) == 0\n"
-        "api.load_policy('run')\nassert api.load_policy(robot='go1').config.rewards.weight.splay == 0\n"
-    )
-    finished(script(tmp_path / "use.py", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)}))
-    (row,) = read_metrics(tmp_path / "run/metrics.jsonl")
-    assert row["reward/splay"] < 0 and "level/ridges" in row and row["ppo/estimator_loss"] > 0
+def test_the_code_on_the_page_about_extending_is_that_of_the_examples():
+    examples = "".join((ROOT / f"examples/{name}.py").read_text() for name in ("own_parts", "walk"))
+    lines = "".join(re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/extending.md").read_text())).splitlines()
+    assert len(lines) > 20 and [line for line in lines if line.strip() not in examples] == []
+
+
+def test_the_tutorial_runs(tmp_path):
+    """As written, but with a tiny budget."""
+    page = (ROOT / "docs/tutorial.md").read_text()
+    (tmp_path / "quiet.py").write_text(re.search(r"(?s)```python\n(.*?)```", page)[1])
+    commands = re.findall(r"(?m)^python (\S+) ([^#\n]*)", page)
+    for name, flags in commands:
+        small = train_flags("", total_steps=ITERATION)[1:] if name == "train.py" else []
+        small += ["--trials=1"] * bool(re.search("--compare|--scorecard", flags)) + ["--size=320x180"] * (
+            "--gait" in flags
+        )
+        finished(script(name, *flags.split(), *small, cwd=tmp_path))
+    assert len(commands) >= 5 and (tmp_path / "quiet.onnx").exists()
+    assert read_metrics(tmp_path / "runs/quiet/metrics.jsonl")[0]["reward/stamping"] < 0
+    assert "rewards.weight.stamping" in (tmp_path / "eval_out/comparison.html").read_text()

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 import pytest
-from conftest import make_config
+from conftest import KINDS, make_config
 
 from mjx_loco.evaluate.courses import TIMESTEP, Course, reference_scene
 from mjx_loco.importer.reader import read_robot
@@ -15,11 +15,11 @@ from mjx_loco.sim.engines import Physics
 from mjx_loco.sim.scene import Material
 from mjx_loco.sim.simulator import Setting, Simulator
 from mjx_loco.sim.spatial import Quat, Vec
-from mjx_loco.sim.terrain import APRON, KINDS, Terrain, Tile
+from mjx_loco.sim.terrain import APRON, Terrain, Tile
 
 COUNT, CELL, RISE = 32, 0.3, 0.15
 RISER = APRON * CELL
-TERRAIN = Terrain(64)
+TERRAIN = Terrain(KINDS, 64)
 NOMINAL = Motors(1.0, 1.0, 1.0, 1.0, np.zeros(12), 0.0)
 PLAIN = Material(0.9, 0.02, 0.0, np.zeros(3))
 LADEN = Material(0.6, 0.023, 2.0, np.array([0.04, -0.02, 0.03]))
@@ -40,8 +40,8 @@ def start(robot, position, velocity=(0, 0, 0)):
     return Physics(qpos, jnp.hstack([rows(velocity, (3,)), rows(0, (15,))]), rows(0, (18,)))
 
 
-def simulate(step, physics, targets, kind="stairs_up", material=PLAIN, motors=NOMINAL, memory=0):
-    tile = Tile(jnp.full(COUNT, list(KINDS).index(kind)), rows(CELL), rows(RISE), rows(0))
+def simulate(step, physics, targets, kind="stairs_up", material=PLAIN, motors=NOMINAL, memory=0, rise=RISE):
+    tile = Tile(jnp.full(COUNT, list(KINDS).index(kind)), rows(CELL), rows(rise), rows(0))
     fixed = jax.tree.map(lambda x: rows(x, np.shape(x)), (material, motors))
     history, past = [], rows(0, (12, 2, memory))
     for target in targets:
@@ -153,5 +153,19 @@ def test_thrown_feet_come_back_out_and_gain_no_energy(robot, engines, kind):
         assert (soles[:, 2] > TERRAIN.height(tile, soles[:, 0], soles[:, 1])).all()
 
 
-def test_the_mjx_model_names_its_jacobian_mode(robot):
-    assert Simulator(robot, TERRAIN, "mujoco", 2, 4).model.opt.jacobian == mujoco.mjtJacobian.mjJAC_DENSE
+def test_mjx_solves_with_a_dense_jacobian_of_nine_contacts(robot):
+    from mujoco import mjx
+
+    model = Simulator(robot, TERRAIN, "mujoco", 2, 4).model
+    assert not mujoco.mj_isSparse(model)
+    assert mjx.make_data(model, impl="jax")._impl.efc_J.shape == (9 * 4 + 12, 18)
+
+
+def test_a_head_stops_at_a_riser_as_in_the_reference_and_is_no_fall():
+    go2 = read_robot(make_config("configs/go2.py").robot)
+    step, tall = jax.jit(jax.vmap(Simulator(go2, TERRAIN, "mujoco", 2, 4).step)), 0.3
+    physics, targets = start(go2, (RISER - 0.37, 0, 0.325), (1.0, 0, 0)), [go2.default_pose] * 6
+    trained, readings = simulate(step, physics, targets, rise=tall)
+    qpos, _ = reference(go2, Course("stairs_up", tall, CELL), physics, targets)
+    assert readings.head_contact.max() > 0 == readings.trunk_contact.max()
+    assert trained.qpos[-1, 0, 0] == pytest.approx(qpos[0], abs=0.01) and qpos[0] < RISER - 0.32

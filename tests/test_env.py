@@ -5,28 +5,27 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from conftest import ROOT, make_config
+from conftest import KINDS, ROOT, make_config
 
 from mjx_loco.interface import Tally
 from mjx_loco.sim import scene
-from mjx_loco.sim.terrain import FLAT, KINDS
-from mjx_loco.task import curriculum, speeds
+from mjx_loco.task import speeds
+from mjx_loco.task.curriculum import TerrainCurriculum
 from mjx_loco.task.env import Env
-from mjx_loco.task.metrics import LABELS
 
-COUNT = 256
+COUNT, FLAT = 256, 0
 STILL = np.zeros((COUNT, 13), np.float32)
 
 
 class Fleet:
     def __init__(self, robot, **overrides):
         self.env = Env(make_config(**overrides), robot)
-        self.shared = self.env.shared()
+        self.params = self.env.params()
         self.reset = jax.jit(jax.vmap(self.env.reset, (None, 0)))
-        self.first, self.observation = self.reset(self.shared, jax.random.split(jax.random.PRNGKey(0), COUNT))
+        self.first, self.observation = self.reset(self.params, jax.random.split(jax.random.PRNGKey(0), COUNT))
 
     def step(self, state, action=STILL):
-        return self.env.step_all(self.shared, state, action[:, : len(self.env.layout.action)])
+        return self.env.step_all(self.params, state, action[:, : len(self.env.layout.action)])
 
 
 @pytest.fixture(scope="module")
@@ -57,11 +56,11 @@ def with_episode(state, **changes):
 
 def test_every_spawn_is_clear_of_the_ground_and_stands(fleet, robot):
     state = fleet.first
-    assert set(state.student.kind.tolist()) == set(range(len(KINDS)))
+    assert set(state.level.kind.tolist()) == set(range(len(KINDS)))
     place = jax.jit(jax.vmap(lambda tile, qpos: scene.place_contacts(robot, fleet.env.terrain, tile, qpos)))
     _, bumps = place(state.episode.route.tile, state.episode.physics.qpos)
     assert not bumps.legs.any() and bumps.trunk_gap.min() > 0
-    assert state.feet.z.min() > robot.foot_radius
+    assert state.feet.z[state.level.kind != fleet.env.terrain.names.index("fractal")].min() > robot.foot_radius
     for _ in range(50):
         state, _, outcome, _ = fleet.step(state)
         assert not outcome.terminated.any()
@@ -69,13 +68,13 @@ def test_every_spawn_is_clear_of_the_ground_and_stands(fleet, robot):
 
 
 def test_observations_have_the_layouts_sizes(fleet):
-    for name in ("actor", "critic", "hidden"):
+    for name in ("actor", "critic", "estimator_target"):
         chex.assert_shape(getattr(fleet.observation, name), (COUNT, len(getattr(fleet.env.layout, name))))
 
 
 def test_the_pure_step_equals_the_host_loop(walking):
     action = np.random.default_rng(0).normal(size=(COUNT, len(walking.env.layout.action))).astype(np.float32)
-    pure = jax.jit(jax.vmap(walking.env.step, (None, 0, 0)))(walking.shared, walking.first, action)
+    pure = jax.jit(jax.vmap(walking.env.step, (None, 0, 0)))(walking.params, walking.first, action)
     chex.assert_trees_all_close(pure[1:3], walking.step(walking.first, action)[1:3], atol=1e-3)
 
 
@@ -87,7 +86,7 @@ def test_a_nan_resets_that_robot_alone_and_is_counted(fleet, tmp_path, monkeypat
     )
     chex.assert_tree_all_finite((state, observation, outcome, metrics))
     assert np.flatnonzero(outcome.terminated).tolist() == np.flatnonzero(observation.first).tolist() == [3]
-    assert metrics["step"].total[:, LABELS["step"].index("diverged")].sum() == 1
+    assert metrics["step"].total[:, fleet.env.reporter.labels["step"].index("diverged")].sum() == 1
     assert not list(tmp_path.iterdir())
 
 
@@ -136,19 +135,29 @@ def test_privileged_values_do_not_reach_the_actor(fleet):
     assert (jnp.abs(a.critic - b.critic).max(axis=1) > 1).all()
 
 
-def test_the_mirror_maps_match_a_mirrored_world(robot):
-    fleet = Fleet(robot, **{f"noise.{name}": 0 for name in ("gyro", "gravity", "joint_pos", "joint_vel")})
+@pytest.mark.parametrize("gait", ["trot", "walk"])
+def test_the_mirror_maps_match_a_mirrored_world(robot, gait):
+    fleet = Fleet(
+        robot,
+        source="examples/walk.py",
+        **{f"noise.{name}": 0 for name in ("gyro", "gravity", "joint_pos", "joint_vel")},
+    )
     env, joints, rng = fleet.env, robot.joint_mirror, np.random.default_rng(0)
-    index = np.flatnonzero((fleet.first.student.kind == 1) & (fleet.first.command.moving == 1))[0]
+    index = np.flatnonzero(
+        (fleet.first.level.kind == env.terrain.names.index("stairs_up")) & (fleet.first.command.moving == 1)
+    )[0]
     state = jax.tree.map(lambda x: x[index], fleet.first)
     episode, controller = state.episode, env.controller.initial_state()._replace(clock=jnp.float32(0.1))
     quat = np.array([0.98, 0.1, -0.1, 0.14]) / np.linalg.norm([0.98, 0.1, -0.1, 0.14])
     physics = episode.physics._replace(
         qpos=episode.physics.qpos.at[:7].set([0.83, 0.03, 0.4, *quat]), qvel=jnp.array(rng.normal(size=18))
     )
-    command = episode.order.command._replace(vy=0.2, theta1=0.5, theta2=0.0, theta3=0.0)
+    command = env.with_command(state, gait, vx=0.3, vy=0.2).episode.sample.command
     episode = episode.replace(
-        physics=physics, foot_force=jnp.arange(4.0) * 10, order=episode.order._replace(command=command)
+        physics=physics,
+        mean_error=jnp.arange(3.0),
+        foot_force=jnp.arange(4.0) * 10,
+        sample=episode.sample._replace(command=command),
     )
     qpos, qvel, flip = physics.qpos, physics.qvel, np.array([1, -1, 1])
     mirrored = episode.replace(
@@ -166,45 +175,46 @@ def test_the_mirror_maps_match_a_mirrored_world(robot):
         route=episode.route._replace(heading=-episode.route.heading),
         material=episode.material.replace(com_shift=episode.material.com_shift * flip),
         motors=episode.motors.replace(offset=joints(episode.motors.offset)),
+        mean_error=episode.mean_error * np.array([1, -1, -1]),
         foot_force=episode.foot_force[np.array([1, 0, 3, 2])],
-        order=episode.order._replace(command=command._replace(vy=-0.2)),
+        sample=episode.sample._replace(command=command._replace(vy=-0.2)),
     )
 
     @jax.jit
     def observe(episode, controller):
-        measured = env._measure(episode, jnp.zeros(12))
-        return env._observe(fleet.shared, (state.key, state.key), state.student, episode, controller, *measured)[1]
+        measured = env._measure(episode)
+        return env._observe(fleet.params, (state.key, state.key), state.level, episode, controller, measured)[1]
 
     seen, other = observe(episode, controller), observe(mirrored, controller._replace(clock=jnp.float32(0.6)))
-    for name in ("actor", "critic", "hidden"):
+    for name in ("actor", "critic", "estimator_target"):
         np.testing.assert_allclose(getattr(env.layout, name)(getattr(seen, name)), getattr(other, name), atol=1e-4)
 
 
 def test_commands_are_redrawn_within_an_episode(walking):
-    due = with_episode(walking.first, progress=walking.first.episode.progress._replace(order_age=jnp.full(COUNT, 99.0)))
+    due = with_episode(
+        walking.first, progress=walking.first.episode.progress._replace(command_age=jnp.full(COUNT, 99.0))
+    )
     state, observation, *_ = walking.step(due)
     assert not observation.first.any()
-    assert np.mean(state.command.vx != walking.first.command.vx) > 0.9
-    assert np.mean((state.episode.order.gait != walking.first.episode.order.gait)[state.student.kind == FLAT]) > 0.5
+    assert np.mean(state.episode.sample.command.vx != walking.first.episode.sample.command.vx) > 0.9
+    assert np.mean((state.episode.sample.gait != walking.first.episode.sample.gait)[state.level.kind == FLAT]) > 0.5
 
 
 def test_slopes_have_friction_that_allows_them(walking):
     episode = walking.first.episode
-    grade = jax.vmap(lambda route: route.grade)(episode.route)
+    grade = walking.env.curriculum.grade(episode.route.tile)
     assert grade.max() > 0.5
     assert (episode.material.friction >= grade + 0.15).all()
 
 
 def test_levels_follow_crossing_in_gait_and_falling_behind(walking):
-    state = walking.first.replace(student=walking.first.student._replace(level=jnp.full(COUNT, 4.0)))
-    physics, progress, rough = state.episode.physics, state.episode.progress, state.student.kind != FLAT
+    state = walking.first.replace(level=walking.first.level._replace(level=jnp.full(COUNT, 4.0)))
+    physics, progress, rough = state.episode.physics, state.episode.progress, state.level.kind != FLAT
     across = physics._replace(qpos=physics.qpos.at[:, 0].set(20).at[:, 2].set(5))
 
     def levels(physics, **values):
         changed = progress._replace(**{name: jnp.full(COUNT, value) for name, value in values.items()})
-        return set(
-            walking.step(with_episode(state, physics=physics, progress=changed))[0].student.level[rough].tolist()
-        )
+        return set(walking.step(with_episode(state, physics=physics, progress=changed))[0].level.level[rough].tolist())
 
     assert levels(across, time=5.0, gait_match=4.8) == {5}
     assert levels(across, time=5.0, gait_match=2.5) == levels(physics, time=5.0, lag=3.0) == {3.5}
@@ -221,6 +231,6 @@ def test_speed_limits_widen_only_where_tracked(config):
 
 @pytest.mark.parametrize("share", [0, 0.5, 1])
 def test_flat_share(share):
-    terrain = make_config(**{"terrain.flat_share": share}).terrain
-    students = jax.vmap(lambda key: curriculum.enrol(terrain, key))(jax.random.split(jax.random.PRNGKey(0), 4000))
-    assert np.mean(students.kind == FLAT) == pytest.approx(share, abs=0.03)
+    curriculum = TerrainCurriculum(make_config(**{"terrain.flat_share": share}), 1.0)
+    levels = jax.vmap(curriculum.initial_level)(jax.random.split(jax.random.PRNGKey(0), 4000))
+    assert np.mean(levels.kind == FLAT) == pytest.approx(share, abs=0.03)

@@ -1,15 +1,19 @@
 """Robot files as users have them. Each is written here from one set of figures."""
 
+import re
 import shutil
 
+import mujoco
 import numpy as np
 import pytest
+import trimesh
 from conftest import ITERATION, ROOT, logged_steps, make_config, refused, train
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mjx_loco import api
+from mjx_loco import api, cli
 from mjx_loco.errors import UserError
+from mjx_loco.evaluate.courses import Course, reference_scene
 from mjx_loco.importer.reader import read_robot
 from mjx_loco.sim.spatial import Quat, Vec
 
@@ -71,7 +75,7 @@ def mjcf(actuator):
 
 
 def read(folder, text, name="dog.urdf", **options):
-    (folder / name).write_text(text, encoding="utf-8")
+    (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     config, notes = make_config(**{f"robot.{k}": v for k, v in (options | {"file": folder / name}).items()}), []
     return read_robot(config.robot, notes), "\n".join(notes)
 
@@ -149,7 +153,18 @@ def test_an_mjcf_scene_gives_its_robot(tmp_path, actuator):
 
 @pytest.mark.parametrize(
     "save",
-    [lambda t: "\ufeff" + t, lambda t: t.replace("\n", "\r\n"), lambda t: "\n" + t, lambda t: t.replace('"', "'")],
+    [
+        lambda t: "\ufeff" + t,
+        lambda t: t.replace("\n", "\r\n"),
+        lambda t: "\n" + t,
+        lambda t: t.replace('"', "'"),
+        lambda t: t.encode("utf-16"),
+        lambda t: t.replace("?>", ' encoding="GB2312"?><!-- 机器狗 -->').encode("gb2312"),
+        lambda t: t.replace("</robot>", "<gazebo><sensor:camera/>R & D</gazebo></robot>"),
+        lambda t: t.replace("<limit", '<axis xyz="0 0 1"/><limit'),
+        lambda t: t.replace("</visual>", '<material name="a"/><material name="b"/></visual>'),
+        lambda t: t.replace('"weld" type="fixed"', '"weld" type="floating"'),
+    ],
 )
 def test_a_file_saved_another_way_gives_the_same_robot(tmp_path, save):
     assert read(tmp_path, save(urdf()))[0].xml == read(tmp_path, urdf(), "DOG.URDF")[0].xml
@@ -164,6 +179,8 @@ def test_a_file_saved_another_way_gives_the_same_robot(tmp_path, save):
         (urdf(effort=2), "too weak: j"),
         (urdf(turn=np.pi / 2), "Set config.robot.forward"),
         (urdf(knee=(-0.2, 0)), "cannot stand"),
+        (urdf(knee=(-155, -35)), "j02, -155 to -35, seems to be in degrees"),
+        (urdf().replace("<limit", '<mimic joint="j00"/><limit'), "j00 has a <mimic>"),
         ("<robot><xacro:leg/></robot>", "Expand them first"),
     ],
     ids=lambda value: value[:20],
@@ -216,7 +233,7 @@ def test_fine_tuning_a_robot_whose_joints_turn_otherwise_is_refused(tmp_path, ca
     assert "other axes" in refused(capsys, flags)
 
 
-@pytest.mark.parametrize("name", ["stoch3", "mule"])
+@pytest.mark.parametrize("name", ["go2", "stoch3", "mule"])
 def test_the_bundled_robots_turn_as_a_go1_does(robot, name):
     assert read_robot(make_config(f"configs/{name}.py").robot).turns_as(robot)
 
@@ -231,6 +248,136 @@ def test_knees_override_the_pose_that_a_file_states(tmp_path):
 
 def test_overriding_a_figure_keeps_what_else_a_runs_robot_states(tmp_path):
     saved = read(tmp_path, urdf(), actuator=NET, mirror_signs=(1, 1, 1))[0]
-    robot = read(tmp_path, saved.xml, "robot.xml", kp=25)[0]
-    assert robot.kp == 25 and robot.mirror_signs == saved.mirror_signs
+    robot = read(tmp_path, saved.xml, "robot.xml", foot_radius=0.025)[0]
+    assert robot.foot_radius == 0.025 and robot.mirror_signs == saved.mirror_signs
     np.testing.assert_allclose(robot.net.w2, saved.net.w2, atol=1e-6)
+
+
+def test_the_pose_is_the_turn_nearest_zero(tmp_path):
+    wide = re.sub(r'lower="\S+" upper="\S+"', 'lower="-10" upper="10"', urdf())
+    np.testing.assert_allclose(read(tmp_path, wide)[0].default_pose, read(tmp_path, urdf())[0].default_pose, atol=1e-3)
+
+
+def test_hips_may_be_wider_than_long(tmp_path):
+    robot, _ = read(tmp_path, re.sub(r'xyz="(-?)0.2 (-?)0.05 0"', r'xyz="\g<1>0.08 \g<2>0.1 0"', urdf()))
+    assert robot.joint_names[0] == "j00" and robot.link_offsets[0, 0, 1] == pytest.approx(-0.1)
+
+
+def test_limits_that_a_urdf_half_states(tmp_path):
+    robot, notes = read(tmp_path, urdf(effort=-1).replace(' upper="-0.6"', ""))
+    assert robot.joint_limits[2].tolist() == pytest.approx([-2.7, 0]) and robot.torque_limits.min() > 20
+    assert "N·m (assumed)" in notes and "Warning" not in notes
+    assert "torque_limits looks like a placeholder" in read(tmp_path, urdf(effort=1000))[1]
+
+
+def test_light_calves_get_substeps_and_gains_that_work(tmp_path):
+    heavy = urdf(calf=0.01, effort=900).replace('value="6"', 'value="150"')
+    robot, _ = read(tmp_path, heavy, armature=1e-3)
+    assert 2 < make_config(**{"robot.file": tmp_path / "dog.urdf", "robot.armature": 1e-3}).sim.substeps <= 10
+    assert robot.kp > 0
+
+
+@pytest.mark.parametrize(
+    ("angles", "signs"), [("0 0 0 " * 4, [-1] * 4), ("0 0.8 -1.5 " * 2 + "0 -1.5 -1.3 " * 2, [-1] * 4)]
+)
+def test_a_keyframe_shows_the_knees_by_their_bend(tmp_path, angles, signs):
+    text = re.sub(r'qpos="[^"]*"', f'qpos="0 0 0.3 1 0 0 0 {angles} 0"', mjcf('<motor joint="{}"/>'))
+    assert np.sign(read(tmp_path, text, "dog.xml")[0].default_pose[2::3]).tolist() == signs
+
+
+def test_a_root_that_is_upside_down_is_righted(tmp_path):
+    plain = mjcf('<motor joint="{}"/>')
+    turned = plain.replace('euler="0 0 180"><freejoint/>', 'euler="180 0 0"><freejoint/><frame euler="180 0 0">')
+    robot, notes = read(tmp_path, turned.replace("</body></worldbody>", "</frame></body></worldbody>"), "dog.xml")
+    np.testing.assert_allclose(robot.default_pose, read(tmp_path, plain, "dog.xml")[0].default_pose, atol=1e-3)
+    assert robot.joint_names[0] == "a0" and "upside down" in notes
+
+
+def test_a_thigh_joint_below_the_hip_raises_the_body(tmp_path):
+    low, _ = read(tmp_path, re.sub(r'xyz="0 (-?0.08) 0"', r'xyz="0 \1 -0.14"', urdf()))
+    height = make_config(**{"robot.file": tmp_path / "dog.urdf"}).commands.default.body_height
+    assert low.spawn_height() == pytest.approx(read(tmp_path, urdf())[0].spawn_height() + 0.14, abs=2e-3)
+    assert height == pytest.approx(0.3 * 0.45 / 0.426 + 0.14, abs=1e-3)
+
+
+def test_a_trunk_that_lost_its_mesh_is_assumed(tmp_path):
+    robot, notes = read(tmp_path, urdf().replace("0.3 0.2 0.1", "0.3 0.2 0.01"))
+    assert robot.trunk_half_size[2] == pytest.approx(0.06, abs=1e-3) and "half sizes (assumed)" in notes
+
+
+def test_forward_is_heeded_in_our_own_layout(tmp_path):
+    assert (
+        read(tmp_path, read(tmp_path, urdf(knee=(-2.7, 2.7)))[0].xml, "robot.xml", forward="-x", knees="forward")[
+            0
+        ].joint_names[0]
+        == "j30"
+    )
+    with pytest.raises(UserError, match="sideways"):
+        read(tmp_path, (ROOT / "robots/go1/robot.xml").read_text(), "robot.xml", forward="+y")
+
+
+def with_meshes(folder, suffix):
+    """In a package. Its thighs taper from 5 cm to 12 mm, its calves end in the foot, and its trunk has a head."""
+    (folder / "dog/meshes").mkdir(parents=True)
+    (folder / "dog/urdf").mkdir()
+    corners = np.mgrid[-1:2:2, -1:2:2].reshape(2, -1).T
+
+    def taper(*rings):
+        return trimesh.convex.convex_hull(np.vstack([np.column_stack([r * corners, [z] * 4]) for r, z in rings]))
+
+    solids = {
+        "1": taper((0.05, 0.03), (0.012, -0.2)),
+        "0": taper((0.01, 0), (0.025, -0.28)),
+        "2": taper((0.02, -0.02), (0.02, 0.02)),
+    }
+    solids["body"] = trimesh.creation.box(bounds=[(-0.2, -0.07, -0.05), (0.36, 0.07, 0.05)])
+    for name, solid in solids.items():
+        solid.export(folder / f"dog/meshes/{name}.{suffix[:3]}", **{"file_type": suffix})
+        solid.export(folder / f"dog/meshes/{name}_look.dae")
+    links = re.split(r'(?=<link name=")', urdf())
+    names = [re.match(r'<link name="(?:part\d)?(\w+)|', link)[1] for link in links]
+    return "".join(
+        x.replace("part.stl", f"{n}.{suffix[:3]}").replace("part.dae", f"{n}_look.dae")
+        for n, x in zip(names, links, strict=True)
+    )
+
+
+@pytest.mark.parametrize("suffix", ["stl", "stl_ascii", "obj", "dae"])
+def test_the_files_shapes_are_scored_and_its_meshes_shown(tmp_path, suffix):
+    robot, notes = read(tmp_path / "dog/urdf", with_meshes(tmp_path, suffix))
+    assert "Meshes" not in notes and robot.knee_radius == pytest.approx(0.012, abs=1e-3) and robot.meshes
+    assert max(x + radius for x, _, _, radius in robot.bumpers) == pytest.approx(0.36, abs=1e-3)
+    model = reference_scene(robot, Course(), 1).compile()
+    data = mujoco.MjData(model)
+    data.qpos[2], data.qpos[7:] = robot.spawn_height() - 0.002, robot.default_pose
+    mujoco.mj_forward(model, data)
+    assert {model.geom(pair[1]).name[3:] for pair in data.contact.geom} == {"foot"}
+    assert mujoco.mj_ray(model, data, [1, 0, data.qpos[2]], [-1, 0, 0], None, 1, -1, None) == pytest.approx(
+        0.64, abs=1e-3
+    )
+
+
+def test_a_flat_mesh_is_left_out(tmp_path):
+    text = with_meshes(tmp_path, "stl")
+    trimesh.Trimesh([(0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0)], [(0, 1, 2), (1, 3, 2)]).export(
+        tmp_path / "dog/meshes/body.stl"
+    )
+    assert "Meshes: 1 that" in read(tmp_path / "dog/urdf", text)[1]
+
+
+def test_a_run_is_filmed_with_its_meshes_after_they_have_moved(tmp_path):
+    (tmp_path / "dog.urdf").write_text(with_meshes(tmp_path, "stl"))
+    train(tmp_path / "run", 1, **{"robot.file": tmp_path / "dog.urdf"})
+    shutil.rmtree(tmp_path / "dog")
+    policy = api.load_policy(tmp_path / "run")
+    assert (
+        policy.robot.meshes and api.videos(policy, tmp_path, "trot", "flat", size=(320, 180))[0].stat().st_size > 2000
+    )
+
+
+def test_looking_prints_the_figures_even_before_a_refusal(tmp_path, capsys):
+    flags = [f"--config.robot.file={tmp_path / 'dog.urdf'}", f"--look={tmp_path / 'dog.png'}"]
+    for effort, status in ((2, 2), (30, 0)):
+        (tmp_path / "dog.urdf").write_text(urdf(effort=effort))
+        assert cli.train(flags) == status and (tmp_path / "dog.png").exists() == (status == 0)
+        assert f"robot.torque_limits: {effort}" in capsys.readouterr().err

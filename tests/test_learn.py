@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from conftest import TINY, make_config
 
+from mjx_loco import api
 from mjx_loco.interface import Outcome
-from mjx_loco.learn import ppo
-from mjx_loco.learn.networks import Agent
-from mjx_loco.learn.trainer import Trainer
+from mjx_loco.learn import advantages
+from mjx_loco.learn.agent import Agent
+from mjx_loco.learn.ppo import PPO
 from mjx_loco.task.controller import Controller
 from mjx_loco.task.env import Env, layout
 
@@ -32,37 +33,47 @@ def test_a_fall_has_no_future_and_a_time_out_does():
     second = np.array([False, True, False])
     fall = Outcome(jnp.ones(3), second, np.zeros(3, bool), np.ones(3, bool))
     # δ = (1 + 1 − 1, 1 + 0 − 2, 1 + 1.5 − 8), and the trace stops at the fall.
-    np.testing.assert_allclose(ppo.advantages(fall, values, 0.5, 0.5), [1 - 0.25, -1, -5.5])
+    np.testing.assert_allclose(advantages.advantages(fall, values, 0.5, 0.5), [1 - 0.25, -1, -5.5])
     time_out = Outcome(jnp.ones(3), np.zeros(3, bool), second, np.array([True, True, False]))
     # The second δ bootstraps from 8, the last state before the reset, and the reset step counts for nothing.
-    np.testing.assert_allclose(ppo.advantages(time_out, values, 0.5, 0.5), [1 + 0.75, 3, 0])
+    np.testing.assert_allclose(advantages.advantages(time_out, values, 0.5, 0.5), [1 + 0.75, 3, 0])
 
 
 @pytest.mark.parametrize("actor", ["history", "gru"])
 @pytest.mark.parametrize("symmetric", [True, False])
 def test_symmetry_is_exact_and_switchable(robot, actor, symmetric):
     agent, sizes = make_agent(robot, actor=actor, **{"network.symmetric": symmetric})
-    x, privileged, memory = inputs(sizes.actor), inputs(sizes.critic), jnp.zeros((3, agent.actor.memory_size))
-    plain, mirrored = (jax.jit(lambda actor, x: actor(memory, x, NEVER))(agent.actor, y) for y in (x, sizes.actor(x)))
+    x, privileged, memory = inputs(sizes.actor), inputs(sizes.critic), jnp.zeros((3, agent.policy.actor.memory_size))
+    plain, mirrored = (
+        jax.jit(lambda actor, x: actor(memory, x, NEVER))(agent.policy.actor, y) for y in (x, sizes.actor(x))
+    )
     assert np.allclose(sizes.action(plain[0]), mirrored[0], atol=1e-5) == symmetric
-    assert np.allclose(agent.actor.estimator.outputs(plain[1].features), mirrored[1].features, atol=1e-5) == symmetric
-    assert np.allclose(agent.critic(privileged), agent.critic(sizes.critic(privileged)), atol=1e-5) == symmetric
+    assert (
+        np.allclose(agent.policy.actor.estimator.outputs(plain[1].features), mirrored[1].features, atol=1e-5)
+        == symmetric
+    )
+    assert (
+        np.allclose(agent.critic.network(privileged), agent.critic.network(sizes.critic(privileged)), atol=1e-5)
+        == symmetric
+    )
 
 
 def test_gru_learns_through_time_and_forgets_at_a_reset(robot):
     agent, sizes = make_agent(robot, actor="gru")
     first = NEVER.copy()
     first[2, 1] = True
-    memory = jnp.zeros((3, agent.actor.memory_size))
-    influence = jax.jit(jax.grad(lambda x: agent.actor(memory, x, first)[0][-1].sum()))(inputs(sizes.actor))
+    memory = jnp.zeros((3, agent.policy.actor.memory_size))
+    influence = jax.jit(jax.grad(lambda x: agent.policy.actor(memory, x, first)[0][-1].sum()))(inputs(sizes.actor))
     assert (np.abs(influence).max(-1) > 0).T.tolist() == [[True] * 5, [False, False, True, True, True], [True] * 5]
 
 
 def test_every_one_of_thirty_frames_reaches_the_history_actor(config, robot):
     from mjx_loco.task.commands import default_command
-    from mjx_loco.task.controller import Sensors
 
-    controller, sensors = Controller(config, robot), Sensors(*(jnp.zeros(n) for n in (3, 3, 12, 12)))
+    controller, sensors = (
+        Controller(config, robot),
+        {name: jnp.zeros(n) for name, n in Controller(config, robot).sensor_sizes.items()},
+    )
     state, command = controller.initial_state(), default_command(config.commands)
     influence = jax.grad(lambda past: controller.observe(state._replace(history=past), sensors, command)[1].sum())(
         state.history
@@ -74,8 +85,8 @@ def test_every_one_of_thirty_frames_reaches_the_history_actor(config, robot):
 def test_the_mjx_iteration_lowers_for_tpu_and_cuda(robot, actor):
     config = make_config(**TINY, engine="mjx", actor=actor)
     env = Env(config, robot)
-    trainer = Trainer(config, env)
-    state = jax.eval_shape(trainer.start, env.shared(), jax.random.PRNGKey(0))
+    trainer = PPO(config, env)
+    state = jax.eval_shape(trainer.start, env.params(), jax.random.PRNGKey(0))
     leaves, structure = jax.tree.flatten(state)
     iterate = jax.jit(lambda *leaves: jax.tree.leaves(trainer.iterate(jax.tree.unflatten(structure, leaves), 0.5)))
     for platform in ("tpu", "cuda"):
@@ -84,3 +95,15 @@ def test_the_mjx_iteration_lowers_for_tpu_and_cuda(robot, actor):
         assert "callback" not in program
         assert not re.search(r"[<x]f64>", program)
         assert "HIGHEST" in program
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_short_run_raises_the_reward_unless_the_advantage_is_flipped(tmp_path, monkeypatch, sign):
+    true = advantages.batch
+    monkeypatch.setattr(advantages, "batch", lambda *x: (b := true(*x))._replace(advantage=sign * b.advantage))
+    task = {"terrain.flat_share": 1, "randomization.push": 0, "commands.widen_above": 1, "final_scorecard": False}
+    rows = []
+    api.train(api.load_config(overrides=task | {"num_envs": 128, "total_steps": 3e5}), tmp_path, on_metrics=rows.append)
+    first, last = (np.mean([row["reward/linear_tracking"] for row in part]) for part in (rows[5:20], rows[-15:]))
+    earned = [np.mean([row["step/reward"] for row in part]) for part in (rows[5:20], rows[-15:])]
+    assert (last > first + 0.05 and earned[1] > 1.15 * earned[0]) == (sign > 0), (first, last, earned)

@@ -5,21 +5,23 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from conftest import TINY, digests, make_config, train
+from conftest import KINDS, TINY, digests, make_config, networks, train
 
 from mjx_loco import api
+from mjx_loco.errors import UserError
 from mjx_loco.evaluate import report, scorecard
 from mjx_loco.importer.reader import read_robot
 from mjx_loco.interface import Tally
-from mjx_loco.learn.estimators import CENet, Lesson
-from mjx_loco.learn.layers import Convolution
-from mjx_loco.learn.networks import Agent
-from mjx_loco.learn.trainer import Trainer
+from mjx_loco.learn.agent import Agent
+from mjx_loco.learn.ppo import PPO
+from mjx_loco.policy.estimators import CENet, EstimatorTargets
+from mjx_loco.policy.layers import Convolution
 from mjx_loco.run import checkpoints
 from mjx_loco.run.methods import METHODS
 from mjx_loco.run.metrics import read_metrics
-from mjx_loco.sim.terrain import APRON, KINDS, LENGTH, Terrain, Tile
-from mjx_loco.task import commands, speeds
+from mjx_loco.sim.patterns import LENGTH
+from mjx_loco.sim.terrain import APRON, Terrain, Tile
+from mjx_loco.task import sampling, speeds
 from mjx_loco.task.env import Env
 
 
@@ -31,8 +33,8 @@ def method(name, **overrides):
 def test_an_iteration_traces_on_mjx_without_symmetry(name):
     config = method(name, **TINY, engine="mjx")
     env = Env(config, read_robot(config.robot))
-    trainer = Trainer(config, env)
-    state = jax.eval_shape(trainer.start, env.shared(), jax.random.PRNGKey(0))
+    trainer = PPO(config, env)
+    state = jax.eval_shape(trainer.start, env.params(), jax.random.PRNGKey(0))
     chex.assert_trees_all_equal_shapes_and_dtypes(state, jax.eval_shape(lambda s: trainer.iterate(s, 0.5)[0], state))
     assert not config.network.symmetric
 
@@ -59,15 +61,17 @@ def test_rma_trains_the_teacher_and_then_only_the_adapter(tmp_path):
     options = {"source": "configs/go1.py:energy", "checkpoint_seconds": 0, "estimator.teacher_share": 0.5}
     run = train(tmp_path / "run", 4, **options, **{"ppo.average_over": 1})
     assert [row["ppo/trust"] for row in read_metrics(run.metrics)] == [0, 0, 1, 1]
-    like = {"policy": run.trained(*run.read())}
+    like = networks(run)["policy"]
     last, _, taught = (
-        checkpoints.load(path, like)[0]["policy"].agent.actor for path in checkpoints.saved(run.checkpoints)
+        checkpoints.load(path, {}).part("policy", like).actor for path in checkpoints.saved(run.checkpoints)
     )
     for (path, a), b in zip(jax.tree.leaves_with_path(taught), jax.tree.leaves(last), strict=True):
         assert np.allclose(a, b, atol=1e-6) != ("adapter" in str(path)), path
 
     whole = digests(run)
     checkpoints.set_aside_after(run.checkpoints, int(checkpoints.saved(run.checkpoints)[-1].name))
+    with pytest.raises(UserError, match="before its estimator had learned"):
+        api.load_policy(run.path)
     assert digests(train(run.path, 4, **options, **{"ppo.average_over": 1})) == whole
 
     policy = api.load_policy(run.path)
@@ -78,17 +82,19 @@ def test_rma_trains_the_teacher_and_then_only_the_adapter(tmp_path):
 def test_cenet_has_the_three_losses_and_bootstraps(robot):
     config = method("dreamwaq")
     sizes = Env(config, robot).layout
-    net = jax.jit(lambda key: Agent.create(config, sizes, key))(jax.random.PRNGKey(0)).actor.estimator
+    net = jax.jit(lambda key: Agent.create(config, sizes, key))(jax.random.PRNGKey(0)).policy.actor.estimator
     net = jax.tree.map(jnp.zeros_like, net)
     net.posterior.bias[...] += 1  # a mean of 1 and a variance of e
     x, memory = jnp.ones((1, 1, len(sizes.actor))), jnp.zeros((1, 0))
-    lesson = Lesson(jnp.full((1, 1, 3), 2.0), False, jnp.full((1, 1, len(sizes.frame)), 3.0), jax.random.PRNGKey(0))
-    guided, trusted = (net(memory, x, None, lesson._replace(trusted=flag)) for flag in (False, True))
+    lesson = EstimatorTargets(
+        jnp.full((1, 1, 3), 2.0), False, jnp.full((1, 1, len(sizes.frame)), 3.0), jax.random.PRNGKey(0)
+    )
+    guided, trusted = (net(memory, x, None, lesson._replace(use_estimate=flag)) for flag in (False, True))
     assert guided.loss.item() == pytest.approx(4 + 9 + config.estimator.beta * (np.e - 1) / 2)
     assert guided.features.ravel().tolist() == [2] * 3 + [1] * 16
     np.testing.assert_array_equal(trusted.features, net(memory, x, None, None).features)
-    assert CENet.trust(config, 0, jnp.array([1.0, 3.0])) == pytest.approx(1 - np.tanh(0.5))
-    assert CENet.trust(config, 0, jnp.zeros(2)) == 0
+    assert CENet.use_chance(config, 0, jnp.array([1.0, 3.0])) == pytest.approx(1 - np.tanh(0.5))
+    assert CENet.use_chance(config, 0, jnp.zeros(2)) == 0
 
 
 def test_the_convolution_matches_the_librarys():
@@ -104,7 +110,7 @@ def test_the_convolution_matches_the_librarys():
 
 def drawn(config, reach):
     keys = jax.random.split(jax.random.PRNGKey(0), 3000)
-    return jax.jit(jax.vmap(lambda key: commands.draw_order(config, key, reach, jnp.array(True), 0.0, 0)))(keys)
+    return jax.jit(jax.vmap(lambda key: sampling.draw_command(config, key, reach, jnp.array(True), 0.0, 0)))(keys)
 
 
 def test_the_grid_widens_around_a_tracked_cell_of_one_gait():
@@ -127,11 +133,11 @@ def test_commands_that_are_not_given_stay_at_their_defaults():
     config = method("energy").commands
     command = drawn(config, speeds.Limits(config).initial()).command
     assert 0.3 <= command.vx.min() < 0.375 and 1.5 < command.vx.max() <= 1.6
-    assert all(np.ptp(values) == 0 for values in command[1:]) and not command.vy.any()
+    assert all(np.ptp(values) == 0 for values in jax.tree.leaves(command)[1:]) and not command.vy.any()
 
 
 def test_fractal_ground_goes_on_without_a_seam():
     tile, x = Tile(list(KINDS).index("fractal"), 0.3, 0.1, 0.0), jnp.arange(APRON * 0.3 + 0.005, 12, 0.01)
-    height = np.asarray(Terrain(64).height(tile, x, 0 * x + 0.15))
+    height = np.asarray(Terrain(KINDS, 64).height(tile, x, 0 * x + 0.15))
     np.testing.assert_allclose(height[LENGTH * 30 :], height[: -LENGTH * 30], atol=1e-5)
     assert np.ptp(height) > 0.01 > np.abs(np.diff(height)).max()

@@ -14,9 +14,9 @@ def test_the_notebook_runs_and_resumes(tmp_path):
         NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
         return str([cell.get("outputs") for cell in notebook.cells])
 
-    execute(1, cells=6)
+    execute(1, cells=8)
     shown = execute(2, cells=None)
-    assert "resuming at" in shown and "stairs up 15 cm" in shown and "<video" in shown
+    assert "resuming at" in shown and "Highest stairs up" in shown and shown.count("<video") == 2
     assert shown.count("image/png") == 2
     assert len(read_metrics(tmp_path / "runs/go1/metrics.jsonl")) == 2
     assert (tmp_path / "runs/go1/policy.onnx").exists()

@@ -6,10 +6,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from conftest import make_config
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mjx_loco.sim.simulator import Readings
 from mjx_loco.sim.spatial import Vec
-from mjx_loco.sim.terrain import FLAT, KINDS
 from mjx_loco.task import barriers, gait, rewards
 from mjx_loco.task.commands import Command
 from mjx_loco.task.motion import Motion
@@ -30,9 +31,9 @@ BY_HAND = {
     "step_height": 0.03**2 + 0.02**2,
     "raibert": 0.05**2 + 2 * 0.02**2,
     "stance_width": 0.02**2,
-    "collision": 1.5,
+    "collision": 1.75,
     "trunk_clearance": 0.75**2,
-    "joint_limits": -0.9 - (-0.888 - 0.05 * 1.93),
+    "joint_limits": -0.9 - (-0.888 - 0.05 * 1.833),
     "foot_slip": 0.3**2 + 1,
     "vertical_velocity": 0.3**2,
     "roll_pitch_rate": 1 + 4,
@@ -45,6 +46,9 @@ BY_HAND = {
     "joint_power": 72,
     "power_distribution": 36,
     "clock_change": 0.01,
+    "cost_of_transport": 0,
+    "steady_error": 0.05 / 1.25 + 0.03,
+    "foot_drag": 0.3**2 + exp(-0.07 / 0.0095),
     "fidget": 0,
     "barrier": 0.25,
     "swing_clearance": 0.1**2 * 0.3 + 0.03**2 + 0.02**2 * 2,
@@ -73,7 +77,9 @@ def step(robot):
         robot=robot,
         command=Command(1.0, 0.0, 0.0, 0.3, 2.0, 0.1, 0.3, 0.5, 0.0, 0.0),
         motion=motion,
-        readings=Readings(jnp.full(12, 2.0), A([6.0, -6.0] * 6), A([60.0, 10, 0, 0]), A([1, 0.5, 0, 0]), 0.0, 0.03),
+        readings=Readings(
+            jnp.full(12, 2.0), A([6.0, -6.0] * 6), A([60.0, 10, 0, 0]), A([1, 0.5, 0, 0]), 0.25, 0.0, 0.03
+        ),
         phase=A([0.25, 0.75, 0.75, 0.25]),
         foot_velocity=Vec(A([0.3, 1, 2, 0]), jnp.zeros(4), A([0.4, 0, 0, 0])),
         gyro=A([1, 2, 0.3]),
@@ -84,6 +90,7 @@ def step(robot):
         clock_rate=0.1,
         stance_x=np.array([0.2, 0.2, -0.2, -0.2]),
         barrier=0.25,
+        mean_error=A([0.03, -0.04, 0.1]),
     )
 
 
@@ -115,21 +122,40 @@ def test_a_zero_command_asks_for_no_swing(step):
     assert rewards.fidget(standing) == pytest.approx(tanh(3 / 4))
 
 
+def total(step, kind=0, weights=(), **options):
+    only = {f"rewards.weight.{name}": dict(weights).get(name, 0) for name in rewards.TERMS}
+    reward = rewards.Reward(make_config(**only, **options))
+    return reward(step, reward.weights(), kind)[0]
+
+
 def test_costs_scale_the_tracking_reward_and_the_barrier_adds_to_it(step):
-    chosen = {"linear_tracking": 1, "yaw_tracking": 0.5, "collision": -2, "barrier": 2}
-    weights = A([chosen.get(name, 0.0) for name in rewards.TERMS])
-    assert rewards.total_reward(step, weights, "sum")[0] == pytest.approx(exp(-0.2) + 0.5 * exp(-0.36) - 2.5, rel=1e-5)
-    reward, _ = rewards.total_reward(step, weights, "product")
-    assert reward == pytest.approx((exp(-0.2) + 0.5 * exp(-0.36)) * exp(-3) + 0.5, rel=1e-5)
+    weights = {"linear_tracking": 1, "yaw_tracking": 0.5, "collision": -2, "barrier": 2}
+    gain = exp(-0.2) + 0.5 * exp(-0.36)
+    assert total(step, 0, weights, **{"rewards.form": "sum"}) == pytest.approx(gain - 3.5 + 0.5, rel=1e-5)
+    assert total(step, 0, weights) == pytest.approx(gain * exp(-3.5) + 0.5, rel=1e-5)
 
 
 @pytest.mark.parametrize(
     ("mode", "on_flat", "on_stairs"), [("asymmetric", 1, 0.25), ("full", 1, 1), ("reduced", 0.25, 0.25)]
 )
-def test_mask_is_an_array_over_kind_and_term(mode, on_flat, on_stairs):
-    mask = rewards.reward_mask(make_config(**{"rewards.mask": mode, "rewards.rough.raibert": 0.25}).rewards)
-    assert mask.shape == (len(KINDS), len(rewards.TERMS))
-    assert mask[[FLAT, 1], list(rewards.TERMS).index("raibert")].tolist() == [on_flat, on_stairs]
+def test_the_mask_goes_by_terrain(step, mode, on_flat, on_stairs):
+    options = {"rewards.mask": mode, "rewards.off_flat.torque": 0.25, "rewards.form": "sum"}
+    assert [total(step, kind, {"torque": -1}, **options) / -48 for kind in (0, 1)] == [on_flat, on_stairs]
+
+
+def test_what_is_left_to_the_policy_binds_it_less_and_costs_it_energy(step):
+    free = step._replace(command=step.command._replace(told={"gait": 0.0, "body_height": 0.0}))
+    options = {"rewards.form": "sum", "rewards.chosen.body_height": 0.1}
+    assert total(free, 0, {"body_height": -1e4}, **options) == pytest.approx(-0.4, rel=1e-4)
+    assert rewards.cost_of_transport(free) == pytest.approx(72 / 1.35)
+
+
+@given(st.tuples(*[st.integers(0, 19)] * 4), st.floats(0.1, 0.9))
+def test_any_gait_has_its_offsets_and_its_duty(twentieths, duty):
+    offsets, clock = np.array(twentieths) / 20, np.arange(1000) / 1000
+    theta = np.array(gait.Gait("any", tuple(offsets), duty).theta)
+    np.testing.assert_allclose(np.diff(np.exp(2j * np.pi * (gait.offsets(theta) - offsets))), 0, atol=1e-4)
+    np.testing.assert_allclose(np.mean(gait.foot_phases(clock[:, None], theta, duty) < 0.5, 0), duty, atol=2e-3)
 
 
 def test_barriers(config):
@@ -148,5 +174,5 @@ def test_desired_contact():
     [("trot", [1, 0, 0, 1]), ("pace", [1, 0, 1, 0]), ("bound", [1, 1, 0, 0]), ("hop", [1] * 4)],
 )
 def test_legs_that_move_together(name, with_front_right):
-    phases = gait.foot_phases(0.125, A(gait.GAITS[name]))
+    phases = gait.foot_phases(0.125, A({each.name: each.theta for each in gait.GAITS}[name]), 0.5)
     assert (phases == phases[0]).tolist() == with_front_right

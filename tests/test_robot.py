@@ -2,7 +2,9 @@ import jax.numpy as jnp
 import mujoco
 import numpy as np
 import pytest
+from conftest import make_config
 
+from mjx_loco.importer.reader import read_robot
 from mjx_loco.sim import actuator
 from mjx_loco.sim.actuator import Motors
 from mjx_loco.sim.robot import LEGS
@@ -16,7 +18,8 @@ def test_go1_has_its_published_figures(robot):
     assert robot.joint_names[:4] == ("FR_hip_joint", "FR_thigh_joint", "FR_calf_joint", "FL_hip_joint")
     assert robot.torque_limits[:3] == pytest.approx([23.7, 23.7, 35.55])
     assert robot.spawn_height() == pytest.approx(0.32, abs=0.01)
-    assert robot.size == (1, 1, 1, 1, 1)
+    assert robot.size == (1, 1, 1, 1, 1, 0)
+    np.testing.assert_allclose(robot.joint_limits[1:3], [[-0.663, 2.966], [-2.721, -0.888]])
 
 
 def test_leg_kinematics_match_mujoco(robot):
@@ -55,3 +58,14 @@ def test_motor_is_pd_within_torque_and_speed_limits(robot, error, speed, knee_to
 )
 def test_latency_delays_targets(latency, start, expected):
     assert actuator.delayed_target(np.array([3, 2, 1]), np.float64(latency), start, 0.01) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("error", "speed", "torque"), [(3, 1, 20.2), (3, 13.5, 20.2), (3, 21.75, 10.1), (-3, 20, -23.4)]
+)
+def test_the_go2_has_its_mass_and_its_motors_curve(error, speed, torque):
+    go2 = read_robot(make_config("configs/go2.py").robot)
+    assert go2.mass == pytest.approx(15.21, abs=0.01) and len(go2.bumpers) == 2
+    assert actuator.motor_torque(go2, NOMINAL, np.full(12, error), np.zeros(12), np.full(12, speed))[
+        0
+    ] == pytest.approx(torque)

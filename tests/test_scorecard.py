@@ -1,26 +1,35 @@
 import copy
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mjx_loco import api
 from mjx_loco.evaluate import footfalls, probes, scorecard
 from mjx_loco.evaluate.courses import Course, reference_scene
-from mjx_loco.evaluate.policy import Policy
+from mjx_loco.evaluate.crossings import Crossing
+from mjx_loco.evaluate.policy import ExportedPolicy
 from mjx_loco.evaluate.trials import run_trials
+from mjx_loco.task.gait import GAITS
 
 # FR, FL, RR, RL; written out, so that the judge is not tested against its own table.
 LAGS = {"trot": (0, 0.5, 0.5, 0), "pace": (0, 0.5, 0, 0.5), "bound": (0, 0, 0.5, 0.5), "hop": (0, 0, 0, 0)}
+PATTERNS = {each.name: np.array(each.offsets) for each in GAITS}
+
+
+def main_gait(contacts, patterns=PATTERNS):
+    return footfalls.main_gait(contacts, patterns)
 
 
 def synthetic(gait, frequency=2.5, duty=0.5, jitter=0, steps=200):
     return (np.arange(steps)[:, None] * 0.02 * frequency + LAGS[gait] + jitter) % 1 < duty
 
 
-class Altered(Policy):
+class Altered(ExportedPolicy):
     def __init__(self, policy, act):
         vars(self).update(vars(policy), description=copy.deepcopy(policy.description), act=act, inner=policy)
 
@@ -35,20 +44,33 @@ def chosen(policy, *keys):
 @given(st.sampled_from(list(LAGS)), st.floats(1.5, 4), st.floats(0.35, 0.65), st.integers(0, 1000))
 def test_synthetic_footfalls_are_named_rightly(gait, frequency, duty, seed):
     jitter = np.random.default_rng(seed).uniform(-0.07, 0.07, 4)
-    assert footfalls.main_gait(synthetic(gait, frequency, duty, jitter)) == gait
+    assert main_gait(synthetic(gait, frequency, duty, jitter)) == gait
     assert footfalls.step_frequency(synthetic(gait, frequency, duty, jitter)) == pytest.approx(frequency, rel=0.01)
 
 
 def test_a_bounce_is_not_a_step_of_its_own():
     contacts = synthetic("trot")
     contacts[2::20, 0] = False
-    assert {cycle.end - cycle.start for cycle in footfalls.cycles(contacts)} <= {19, 20, 21}
+    assert {cycle.end - cycle.start for cycle in footfalls.cycles(contacts, PATTERNS)} <= {19, 20, 21}
 
 
 def test_standing_limping_and_mixtures_have_no_gait():
     limping = synthetic("trot") | [False, False, True, False]
     mixed = np.concatenate([synthetic("trot"), synthetic("hop", steps=100)])
-    assert {footfalls.main_gait(x) for x in (np.ones((200, 4), bool), limping, mixed)} == {"none"}
+    assert {main_gait(x) for x in (np.ones((200, 4), bool), limping, mixed)} == {"none"}
+
+
+def test_one_stagger_is_no_gait():
+    contacts = np.ones((125, 4), bool)
+    contacts[60:66] = False
+    assert main_gait(contacts) == "none"
+
+
+def test_a_walk_is_named_only_where_it_is_known():
+    walk = synthetic("hop", 1.6, 0.75, np.array([0, 0.5, 0.25, 0.75]))
+    assert main_gait(walk) == "none"
+    assert main_gait(walk, PATTERNS | {"walk": np.array([0, 0.5, 0.25, 0.75])}) == "walk"
+    assert main_gait(walk, PATTERNS | {"walk": np.array([0, 0.5, 0.75, 0.25])}) == "none"
 
 
 def test_wilson_interval():
@@ -88,7 +110,7 @@ def test_a_policy_that_only_stands_scores_zero(policy):
 
 def test_a_trial_in_the_wrong_gait_finishes_but_does_not_count(policy):
     def always_trot(inner, inputs):
-        inputs["command"][:, -3:] = inner.description["gaits"]["trot"]
+        inputs["command"][:, 7:10] = inner.description["gaits"]["trot"]
         return inner(**inputs)
 
     stubborn = Altered(policy, always_trot)
@@ -98,7 +120,7 @@ def test_a_trial_in_the_wrong_gait_finishes_but_does_not_count(policy):
 
 def test_a_limp_robot_has_fallen(policy):
     folded = Altered(policy, lambda inner, x: (np.tile([0.0, 3.0, -1.0], (len(x["state"]), 4)), x["state"]))
-    probe = probes.crossing(folded, "trot", np.random.default_rng(0), "stairs_up", 0.08)
+    probe = probes.crossing(folded, "trot", np.random.default_rng(0), Crossing("stairs_up", 0.08))
     ((_, record),) = run_trials(folded, [probe.trial])
     assert probe.judge(record) == {"finished": False, "in_gait": False, "fell": True}
 
@@ -109,7 +131,9 @@ def test_a_policy_without_gait_commands_is_scored_in_the_gait_it_chose(policy, t
         return inner(**inputs | {"command": inner.command("trot", vx=vx, vy=vy, yaw_rate=yaw_rate)})
 
     free = Altered(policy, trots)
-    free.description |= {"gaits": {}} | {key: free.description[key][:3] for key in ("command_names", "command_default")}
+    free.description |= {"gaits": {}, "optional": []} | {
+        key: free.description[key][:3] for key in ("command_names", "command_default")
+    }
     card = api.scorecard(free, tmp_path, trials=1)
     assert list(card["gaits"]) == ["free"] and list(card["gaits"]["free"]["tracking"]) == ["vx", "vy", "yaw_rate"]
     assert card["gaits"]["free"]["stairs_up"]["12"]["gait"] == {"trot": 1}
@@ -126,6 +150,34 @@ def test_trials_follow_the_seed_and_not_their_company(policy):
         return scorecard.score(policy, chosen(policy, *keys), 2, seed)["trot"]["economy"]
 
     assert cell([key], 0) == cell([("trot", "push", "1.0"), key], 0) != cell([key], 1)
+
+
+def test_a_trial_is_the_same_to_the_bit_in_any_batch(policy):
+    trials = [
+        probes.crossing(policy, "bound", np.random.default_rng(i), Crossing("stairs_down", 0.2)).trial
+        for i in range(19)
+    ]
+    ((_, alone),) = run_trials(policy, trials[18:])
+    for batch in (trials, trials[16:]):
+        np.testing.assert_array_equal(dict(run_trials(policy, batch))[len(batch) - 1].qpos, alone.qpos)
+
+
+def test_a_card_says_what_was_scored_and_replaces_no_other(policy, tmp_path, monkeypatch):
+    monkeypatch.setattr(scorecard, "STAIRS_CM", (15,))
+    tried = Altered(policy.on(actuator=ROOT / "robots/go1/simulated_motor.npz"), lambda inner, x: inner(**x))
+    tried.description["gaits"], tried.source = {"trot": [0.5, 0, 0]}, Path("<script>x</script>.onnx")
+    (tmp_path / "scorecard.json").write_text("the plain one")
+    card = api.scorecard(tried, tmp_path, trials=1)
+    assert (tmp_path / "scorecard.json").read_text() == "the plain one"
+    assert card["scored"]["actuator"] == "simulated_motor.npz" and len(card["scored"]["sha256"]) == 64
+    page = (tmp_path / "scorecard_actuator-simulated_motor.html").read_text()
+    assert (
+        "<script>" not in page
+        and "&lt;script&gt;" in page
+        and "data:image/png" in page
+        and "http" not in page.split("base64")[0]
+    )
+    assert len(api.scorecard_summary(card).splitlines()) <= 20
 
 
 def test_the_shipped_policy_takes_15_cm_stairs_in_every_gait(policy):

@@ -2,6 +2,7 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 from conftest import finished, script
+from PIL import Image
 
 from mjx_loco import api
 from mjx_loco.errors import UserError
@@ -14,15 +15,24 @@ def test_an_export_renders_without_a_display(exported, tmp_path, monkeypatch):
     finished(script("eval.py", f"--policy={exported}", "--gait=bound", "--terrain=flat", f"--out={tmp_path}"))
     reader = imageio_ffmpeg.read_frames(str(tmp_path / "bound_flat.mp4"))
     width, height = next(reader)["size"]
-    frames = np.array([np.frombuffer(frame, np.uint8).reshape(height, width, 3) for frame in reader], int)
-    scene, panel = frames[:, : video.HEIGHT], frames[:, video.HEIGHT :]
-    assert len(frames) == 100
-    assert 90 < scene.mean() < 200
-    assert np.abs(scene[50] - scene[52]).mean() > 0.5
-    assert (panel[-1, :, -300:, 0] - panel[-1, :, -300:, 2] > 100).mean() > 0.08  # the orange of measured footfalls
+    frames = np.array([np.frombuffer(frame, np.uint8).reshape(height, width, 3) for frame in reader], np.int16)
+    assert frames.shape == (100, 720, 1280, 3) and 90 < frames.mean() < 200
+    assert np.abs(frames[50] - frames[52])[200:].mean() > 0.5
+    diagram = frames[-1, :120, -300:]
+    assert (diagram[..., 0] - diagram[..., 2] > 100).mean() > 0.08  # the orange of measured footfalls
+    assert Image.open(tmp_path / "bound_flat.png").size == (6 * 720, 720)
 
 
-@pytest.mark.parametrize("choice", [{"gait": "gallop"}, {"terrain": "lava"}])
+def test_the_overview_has_each_gait_and_goes_on_the_page(policy, tmp_path):
+    paths = api.videos(policy, tmp_path, terrain="flat", size=(320, 180), camera="top", overlay=False)
+    assert len(paths) == len(policy.gaits) and video.films_of(policy, tmp_path) == [tmp_path / "overview.mp4"]
+    assert video.films_of(policy.on(actuator="pd"), tmp_path) == []
+    reader = imageio_ffmpeg.read_frames(str(tmp_path / "overview.mp4"))
+    assert next(reader)["size"][1] == 180
+    reader.close()
+
+
+@pytest.mark.parametrize("choice", [{"gait": "gallop"}, {"terrain": "lava"}, {"camera": "drone"}])
 def test_an_unknown_name_lists_the_known_ones(policy, tmp_path, choice):
-    with pytest.raises(UserError, match="Choose from: (trot|flat)"):
+    with pytest.raises(UserError, match="Choose from: (trot|flat|side)"):
         api.videos(policy, tmp_path, **choice)

@@ -1,1 +1,1 @@
-"""Scores, videos and exports, all in the reference scene."""
+"""Trials, scores, videos and driving, in the reference scene. They read only exported files."""

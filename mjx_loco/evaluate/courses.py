@@ -6,12 +6,15 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
+from mjx_loco.evaluate.grounds import Ground
 from mjx_loco.sim.robot import LEGS, Robot
 
 TIMESTEP = 0.002
 STEPS = 8
 RAMP = 2.4  # m along the slope
 COURSES = ("flat", "stairs", "stairs_up", "stairs_down", "slope", "slope_up", "slope_down", "rough")
+STAIRS = ("closed", "open", "nosing", "uneven")
+_PLANK, _NOSING, _UNEVEN = 0.04, 0.03, 0.2  # m thick, m of overhang, and the ± share of each rise and tread
 _GROUND_BIT = 1
 
 
@@ -30,16 +33,28 @@ class Course:
     kind: str = "flat"
     size: float = 0.0  # m of a step or of the bumps, or degrees of a slope
     tread: float = 0.29
-    seed: int = 0  # of the bumps
+    seed: int = 0  # of the bumps, and of uneven steps
     half_width: float = 2.5  # m
+    stairs: str = "closed"  # one of `STAIRS`; open ones have no risers
+    ground: Ground | None = None  # the user's own, in place of all the rest
+
+    @property
+    def layout(self) -> tuple[object, ...]:
+        """Courses with the same one differ only in sizes, and can be simulated together."""
+        return self.kind, self.stairs, self.ground
 
     def profile(self) -> list[Stretch]:
         """The obstacle, between a long approach and a long landing."""
         shape, _, direction = self.kind.partition("_")
         if shape == "stairs":
             count = STEPS if direction else 5
-            top = count * self.size
-            up = [Stretch(self.tread, i * self.size, i * self.size) for i in range(1, count)]
+            factors = 1 + (self.stairs == "uneven") * np.random.default_rng(self.seed).uniform(
+                -_UNEVEN, _UNEVEN, (2, count)
+            )
+            *heights, top = np.cumsum(self.size * factors[0])
+            up = [
+                Stretch(tread, height, height) for tread, height in zip(self.tread * factors[1], heights, strict=False)
+            ]
         elif shape == "slope":
             angle, length = np.radians(self.size), RAMP if direction else RAMP / 2
             top = length * np.sin(angle)
@@ -54,11 +69,13 @@ class Course:
 
     @property
     def length(self) -> float:
+        if self.ground:
+            return self.ground.length
         return 3.0 if self.kind == "rough" else sum(stretch.length for stretch in self.profile()[1:-1])
 
     @property
     def start_height(self) -> float:
-        return self.profile()[0].start_height
+        return self.ground.start_height if self.ground else self.profile()[0].start_height
 
 
 def reference_scene(robot: Robot, course: Course, friction: float) -> mujoco.MjSpec:
@@ -72,6 +89,8 @@ def reference_scene(robot: Robot, course: Course, friction: float) -> mujoco.MjS
             leg = geom.parent.name[:2]
             geom.contype = 2 << LEGS.index(leg) if leg in LEGS else 0
             geom.conaffinity = 0b11111 ^ geom.contype if leg in LEGS else _GROUND_BIT
+    for end in "FR":  # a file's hips may overlap, and they cannot move into each other
+        spec.add_exclude(bodyname1=f"{end}R_hip", bodyname2=f"{end}L_hip")
     _add_ground(spec, course, friction)
 
     kinds = mujoco.mjtObj
@@ -93,7 +112,10 @@ def reference_scene(robot: Robot, course: Course, friction: float) -> mujoco.MjS
 def _add_ground(spec: mujoco.MjSpec, course: Course, friction: float) -> None:
     shapes = mujoco.mjtGeom
     ground = {"friction": (friction, 0.005, 0.0001), "priority": 1, "contype": _GROUND_BIT, "conaffinity": 0}
-    spec.worldbody.add_geom(name="floor", type=shapes.mjGEOM_PLANE, size=(0, 0, 1), **ground)
+    if not (course.ground and course.ground.has_floor):
+        spec.worldbody.add_geom(name="floor", type=shapes.mjGEOM_PLANE, size=(0, 0, 1), **ground)
+    if course.ground:
+        return course.ground.add_to(spec, **ground)
     if course.kind == "rough":
         bumps = np.pad(np.random.default_rng(course.seed).uniform(size=(49, 29)), 1)
         size = (course.length / 2, course.half_width, course.size, 0.1)
@@ -101,16 +123,21 @@ def _add_ground(spec: mujoco.MjSpec, course: Course, friction: float) -> None:
         spec.worldbody.add_geom(type=shapes.mjGEOM_HFIELD, hfieldname="bumps", pos=(size[0], 0, 0), **ground)
     profile = course.profile()
     x = -profile[0].length
+
+    def slab(centre: float, length: float, start: float, end: float, depth: float) -> None:
+        pitch = np.arctan2(start - end, length)
+        spec.worldbody.add_geom(
+            type=shapes.mjGEOM_BOX,
+            size=(np.hypot(length, end - start) / 2, course.half_width, depth / 2),
+            pos=np.array([centre, 0, (start + end) / 2]) - depth / 2 * np.array([np.sin(pitch), 0, np.cos(pitch)]),
+            quat=(np.cos(pitch / 2), 0, np.sin(pitch / 2), 0),
+            **ground,
+        )
+
+    stairs = course.stairs if course.kind.startswith("stairs") else "closed"
     for length, start, end in profile:
-        if start or end:
-            # A slab whose top is the stretch. A level one reaches the floor.
-            pitch, half_depth = np.arctan2(start - end, length), start / 2 if start == end else 0.1
-            up = np.array([np.sin(pitch), 0, np.cos(pitch)])
-            spec.worldbody.add_geom(
-                type=shapes.mjGEOM_BOX,
-                size=(np.hypot(length, end - start) / 2, course.half_width, half_depth),
-                pos=np.array([x + length / 2, 0, (start + end) / 2]) - half_depth * up,
-                quat=(np.cos(pitch / 2), 0, np.sin(pitch / 2), 0),
-                **ground,
-            )
+        if (start or end) and stairs != "open":
+            slab(x + length / 2, length, start, end, start if start == end else 0.2)  # a level one reaches the floor
+        if start and stairs in ("open", "nosing"):
+            slab(x + length / 2, length + 2 * _NOSING * (stairs == "nosing"), start, end, min(_PLANK, course.size))
         x += length

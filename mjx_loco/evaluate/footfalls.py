@@ -1,23 +1,27 @@
 """Names a gait from footfalls alone."""
 
-from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from mjx_loco.sim.actuator import CONTROL_DT
-from mjx_loco.task import gait
 
 NONE = "none"
 _BAND = (0.8, 6.0)  # Hz, within which a step frequency is looked for
 _SPECTRUM = 8192  # points, for a resolution of 0.006 Hz
-_PATTERNS = np.exp(-2j * np.pi * gait.offsets(gait.THETAS))
+# Agreement is 0.71 halfway between two of the four gaits, and 0.5 with one foot in opposite phase.
+_OF_A_CYCLE, _ON_AVERAGE = 0.6, 0.75
+_LEAST_CYCLES = 2
+
+Patterns = Mapping[str, np.ndarray]  # each gait's four offsets
 
 
 class Cycle(NamedTuple):
     start: int  # control steps
     end: int
     gait: str
+    agreement: float  # the length of the mean of the feet's errors of phase from that gait, as unit vectors
 
 
 def step_frequency(footfalls: np.ndarray) -> float:
@@ -29,8 +33,8 @@ def step_frequency(footfalls: np.ndarray) -> float:
     return float(frequencies[(power * (frequencies >= _BAND[0]) * (frequencies <= _BAND[1])).argmax()])
 
 
-def cycles(footfalls: np.ndarray) -> list[Cycle]:
-    """Cuts the contacts into whole periods, and names the gait nearest to each.
+def cycles(footfalls: np.ndarray, patterns: Patterns) -> list[Cycle]:
+    """Cuts the contacts into whole periods, and names the gait of each.
 
     Cutting at one foot's touchdowns instead would turn each of its stumbles into two cycles of no gait.
     """
@@ -38,7 +42,7 @@ def cycles(footfalls: np.ndarray) -> list[Cycle]:
     if not frequency:
         return []
     ends = np.arange(0, len(footfalls) + 0.49, 1 / (frequency * CONTROL_DT)).round().astype(int).tolist()
-    return [Cycle(a, b, _nearest(footfalls[a:b])) for a, b in zip(ends, ends[1:], strict=False)]
+    return [Cycle(a, b, *_nearest(footfalls[a:b], patterns)) for a, b in zip(ends, ends[1:], strict=False)]
 
 
 def first_harmonics(cycle: np.ndarray) -> np.ndarray:
@@ -46,15 +50,22 @@ def first_harmonics(cycle: np.ndarray) -> np.ndarray:
     return np.exp(-2j * np.pi * np.arange(len(cycle)) / len(cycle)) @ cycle
 
 
-def _nearest(cycle: np.ndarray) -> str:
-    """If a foot never stepped, there is no gait."""
+def _nearest(cycle: np.ndarray, patterns: Patterns) -> tuple[str, float]:
+    """There is no gait if a foot never stepped, or if the feet's phases are far from those of every gait."""
     harmonics = first_harmonics(cycle)
     if np.abs(harmonics).min() < 1e-6:
-        return NONE
-    return list(gait.GAITS)[np.abs(_PATTERNS @ (harmonics / np.abs(harmonics))).argmax()]
+        return NONE, 0.0
+    phases = harmonics / np.abs(harmonics)
+    agreement = {name: abs(np.exp(-2j * np.pi * offsets) @ phases) / 4 for name, offsets in patterns.items()}
+    nearest = max(agreement, key=agreement.__getitem__)
+    return nearest if agreement[nearest] >= _OF_A_CYCLE else NONE, agreement[nearest]
 
 
-def main_gait(footfalls: np.ndarray, share: float = 0.8) -> str:
-    """The gait of at least `share` of the cycles, or "none"."""
-    names = Counter(cycle.gait for cycle in cycles(footfalls))
-    return next((name for name, count in names.items() if count >= share * names.total()), NONE)
+def main_gait(footfalls: np.ndarray, patterns: Patterns, share: float = 0.8) -> str:
+    """The gait of at least `share` of the cycles, or "none". Neither one stagger nor a steady blend is a gait."""
+    found = cycles(footfalls, patterns)
+    for name in patterns:
+        agreements = [cycle.agreement for cycle in found if cycle.gait == name]
+        if len(agreements) >= max(share * len(found), _LEAST_CYCLES) and np.mean(agreements) >= _ON_AVERAGE:
+            return name
+    return NONE

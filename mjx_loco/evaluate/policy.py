@@ -2,24 +2,32 @@
 
 import copy
 import dataclasses
+import hashlib
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 import onnxruntime
 
-from mjx_loco.errors import UserError, one_line
-from mjx_loco.evaluate.export import export_model
-from mjx_loco.importer.reader import read_robot
+from mjx_loco.errors import UserError, check_names, one_line
+from mjx_loco.importer.reader import read_net, read_robot
+from mjx_loco.run import saved_config
 from mjx_loco.run.config import default_config, overridden
-from mjx_loco.run.folder import RunFolder, restored
-from mjx_loco.sim.actuator_net import ActuatorNet
+from mjx_loco.run.registry import Registry
+from mjx_loco.sim.robot import Robot
+from mjx_loco.task import gait, observations
+from mjx_loco.task.commands import THETA
+
+_LANES = 16  # onnxruntime rounds the rows that fill a vector register otherwise than those left over
 
 
-class Policy:
-    def __init__(self, model: bytes, source: Path) -> None:
-        self.model, self.source = model, source
+class ExportedPolicy:
+    def __init__(self, model: bytes, source: Path, registry: Registry | None = None, meshes: bytes = b"") -> None:
+        """`registry` holds the user's own sensors, which only a simulation needs."""
+        self.model, self.source, self.registry = model, source, registry or Registry()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # its idle threads would spin against the physics
         options.log_severity_level = 3
@@ -27,28 +35,20 @@ class Policy:
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
             properties = self._session.get_modelmeta().custom_metadata_map
             self.description: dict[str, Any] = json.loads(properties["mjx_loco"])
-            self.config, self.robot = restored(properties["mjx_loco.config"], properties["mjx_loco.robot"])
+            self._document = saved_config.loaded(properties["mjx_loco.config"])
+            self.robot = dataclasses.replace(Robot.from_xml(properties["mjx_loco.robot"]), meshes=meshes)
+            self.options: dict[str, Any] = self._document["options"]
         except UserError:
             raise
         except Exception as error:  # onnxruntime's errors share no base class
             raise UserError(f"{source} is not a whole mjx_loco export: {one_line(repr(error), 150)}") from error
-        if self.config.robot.score_on == "pd":
+        if self.options["robot.score_on"] == "pd":
             self.robot = dataclasses.replace(self.robot, net=None)
         self.input_sizes: dict[str, int] = {x.name: x.shape[1] for x in self._session.get_inputs()}
         self.state_size = self.input_sizes["state"]
+        self.tried_on: dict[str, str] = {}  # the names of the `model` and the `actuator` that replace its own
 
-    @staticmethod
-    def load(source: Path) -> "Policy":
-        """From a run folder or an exported file."""
-        if source.is_file():
-            return Policy(source.read_bytes(), source)
-        if not source.exists():
-            raise UserError(f"{source} does not exist.")
-        folder = RunFolder(source)
-        config, robot = folder.read()
-        return Policy(export_model(config, robot, folder.trained(config, robot)), source)
-
-    def on(self, model: str | Path | None = None, actuator: str | Path | None = None) -> "Policy":
+    def on(self, model: str | Path | None = None, actuator: str | Path | None = None) -> "ExportedPolicy":
         """The same policy, to be tried on another file's robot or on other motors: an actuator net's file, or "pd"."""
         policy, own = copy.copy(self), self.robot
         if model:
@@ -56,30 +56,77 @@ class Policy:
             robot = read_robot(overridden(default_config(), {f"robot.{name}": x for name, x in kept.items()}).robot)
             policy.robot = dataclasses.replace(robot, net=own.net)
             if not robot.turns_as(own):
-                raise UserError(
-                    f"The joints in {model} turn about other axes than those that the policy was trained on."
-                )
+                raise UserError(f"The joints in {model} turn about other axes than those that the policy trained on.")
         if actuator:
-            net = None if actuator == "pd" else ActuatorNet.load(Path(actuator))
+            net = None if actuator == "pd" else read_net(Path(actuator).expanduser(), own)
             policy.robot = dataclasses.replace(policy.robot, net=net)
+        others = {"model": model, "actuator": actuator}
+        policy.tried_on = self.tried_on | {key: Path(file).name for key, file in others.items() if file}
         return policy
 
     @property
+    def identity(self) -> dict[str, Any]:
+        """What a result is of."""
+        digest, steps = hashlib.sha256(self.model).hexdigest(), self.description.get("steps")
+        motors = "net" if self.robot.net else "pd"
+        return {"policy": str(self.source), "sha256": digest, "steps": steps, "motors": motors} | self.tried_on
+
+    @property
+    def suffix(self) -> str:
+        """For the names of files, so that a result on another model or other motors replaces none."""
+        return "".join(f"_{key}-{Path(name).stem}" for key, name in sorted(self.tried_on.items()))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.description["command_names"])
+
+    @property
+    def ranges(self) -> dict[str, list[float]]:
+        return dict(zip(self.names, self.description["command_ranges"], strict=False))
+
+    @property
     def gaits(self) -> list[str | None]:
-        """The gaits that it can be told, or [None] if it chooses its own."""
-        return list(self.description["gaits"]) or [None]
+        """The gaits that it can be told, and None if it can choose its own."""
+        told = list(self.description["gaits"])
+        return [*told, *[None] * (not told or "gait" in self.description.get("optional", ()))]
+
+    @property
+    def patterns(self) -> dict[str, np.ndarray]:
+        """The feet's offsets in each gait that the judge can name."""
+        thetas = {each.name: each.theta for each in gait.GAITS} | self.description["gaits"]
+        return {name: gait.offsets(np.array(theta)) for name, theta in thetas.items()}
+
+    @cached_property
+    def own_sensors(self) -> dict[str, Any]:
+        """For each input that the user's code defines, a function of batches of the fields of a `Body`."""
+        terms = self.registry.observations
+
+        def sensor(name: str) -> Any:
+            if name not in terms:
+                raise saved_config.missing_code(
+                    "observations", name, self._document["extensions"]["observations"][name]
+                )
+            body = observations.Body
+            return jax.jit(jax.vmap(lambda *x: observations.value(terms, name, self.robot, body(self.robot, *x))))
+
+        return {x: sensor(x) for x in self.input_sizes if x not in (*observations.OBSERVATIONS, "command", "state")}
 
     def command(self, gait: str | None = None, **values: Any) -> np.ndarray:
         """The default command with some values changed. Arrays among them give a leading axis."""
-        command = dict(zip(self.description["command_names"], self.description["command_default"], strict=True))
+        check_names("command", values, self.names)
         if gait:
-            values |= dict(zip(("theta1", "theta2", "theta3"), self.description["gaits"][gait], strict=True))
-        columns: list[Any] = [values.get(name, default) for name, default in command.items()]
-        return np.stack(np.broadcast_arrays(*columns), axis=-1)
+            check_names("gait", [gait], self.description["gaits"])
+            values |= dict(zip(THETA, self.description["gaits"][gait], strict=True))
+        defaults = zip(self.names, self.description["command_default"], strict=True)
+        return np.stack(np.broadcast_arrays(*(values.get(name, default) for name, default in defaults)), axis=-1)
 
     def __call__(self, **inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Joint targets and the next state, for a batch. Sensors that the policy does not read are ignored."""
-        targets, state = self._session.run(
-            None, {name: np.asarray(inputs[name], np.float32) for name in self.input_sizes}
-        )
-        return targets, state
+        """Joint targets and the next state, for a batch. A row's result does not depend on the other rows."""
+        count = len(inputs["state"])
+        feed = {
+            name: np.zeros((-(-count // _LANES) * _LANES, size), np.float32) for name, size in self.input_sizes.items()
+        }
+        for name, padded in feed.items():
+            padded[:count] = inputs[name]
+        targets, state = self._session.run(None, feed)
+        return targets[:count], state[:count]

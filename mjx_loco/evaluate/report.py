@@ -1,4 +1,4 @@
-"""The scorecard as a table and as a figure, and a run's learning curves."""
+"""The scorecard as a table and as a figure."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,17 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mjx_loco.run.metrics import Row
-
 _UNITS = {"stairs_up": " cm", "stairs_down": " cm", "slope_up": "°", "slope_down": "°", "rough": " cm"}
-_CURVES = {
-    "step/reward": "Reward per step",
-    "step/speed_error": "Speed error on flat ground, m/s",
-    "gait_match/": "Footfalls that follow the clock",
-    "level/": "Terrain level",
-    "stair_level/": "Stair level by gait",
-    "episode/fell": "Episodes that end in a fall",
-}
 
 
 def _number(cell: dict[str, Any], name: str, digits: int, which: str = "mean") -> str:
@@ -67,7 +57,7 @@ def table(card: dict[str, Any]) -> str:
         row(name, lambda gait, name=name: gait["confusion"][name])  # type: ignore[misc]
     if "change_from" in first:
         lines.append("Change of gait: trials that changed, and the longest time in s")
-        for name in gaits:
+        for name in (name for name in gaits if "change_from" in gaits[name]):
             each(
                 f"from {name}",
                 ("change_from", name),
@@ -90,6 +80,27 @@ def table(card: dict[str, Any]) -> str:
     lines.append("Limits")
     each("top speed, m/s", ("top_speed",), lambda cell: _number(cell, "speed_ms", 2) + failures(cell))
     row("largest push that 90% survive, m/s", lambda gait: gait["largest_push_ms"])
+    each("falls under any command in range", ("any_command",), lambda cell: cell["fell"]["count"])
+    each("falls in a stop from top speed", ("sudden_stop",), lambda cell: cell["fell"]["count"])
+    numbers(("heading_drift",), ("heading drift in 20 s, degrees", "degrees", 1))
+    numbers(("dropped",), ("error of height after a drop, m", "error", 3))
+    lines.append("Told only a velocity")
+    plain = next(gait for gait in gaits.values() if "cruise" in gait)
+    for speed in plain["cruise"]:
+        numbers(
+            ("cruise", speed),
+            (f"told {speed} m/s: speed", "speed_ms", 3),
+            (f"told {speed} m/s: J/m", "joules_per_m", 0),
+        )
+    for kind in plain["effort"]:
+        label = f"{kind.replace('_', ' ')} 16 cm:"
+        numbers(
+            ("effort", kind), (f"{label} J/m", "joules_per_m", 0), (f"{label} roll, pitch, rad/s", "roll_pitch_rate", 2)
+        )
+    for group, label in (("ways", "up, {}, {} cm"), ("real_stairs", "up 17 cm, {}, {} m/s")):
+        for name, cells in plain.get(group, {}).items():
+            for size in cells:
+                each(label.format(name, size), (group, name, size), _crossed)
     lines.append("Told to stand: trials that stood, and the mean drift in m over 4 s")
     for ground in first["stand"]:
         each(ground, ("stand", ground), lambda cell: f"{cell['stood']['count']:>2} {_number(cell, 'drift_m', 3)}")
@@ -119,18 +130,4 @@ def figure(card: dict[str, Any]) -> Figure:
     matrix.set_xticks(range(counts.shape[1]), next(iter(gaits.values()))["confusion"])
     matrix.set_yticks(range(len(gaits)), gaits)
     result.suptitle(f"{card['robot']}: {card['trials']} trials a cell, with 95% intervals", parse_math=False)
-    return result
-
-
-def learning_curves(rows: Sequence[Row]) -> Figure:
-    result = Figure(figsize=(12, 6), layout="constrained")
-    names = dict.fromkeys(name for row in rows for name in row)
-    for axes, (prefix, title) in zip(result.subplots(2, 3).ravel(), _CURVES.items(), strict=True):
-        for name in (name for name in names if name.startswith(prefix)):
-            axes.plot(
-                *np.array([(row["steps"] / 1e6, row[name]) for row in rows if name in row]).T, label=name.split("/")[1]
-            )
-        axes.set(title=title, xlabel="million steps")
-        if len(axes.lines) > 1:
-            axes.legend(fontsize="small")
     return result

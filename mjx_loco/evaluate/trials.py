@@ -12,15 +12,18 @@ from mujoco.batch import Batch
 from scipy.spatial.transform import Rotation
 
 from mjx_loco.evaluate.courses import TIMESTEP, Course, reference_scene
-from mjx_loco.evaluate.policy import Policy
-from mjx_loco.run.options import OPTIONS
+from mjx_loco.evaluate.policy import ExportedPolicy
 from mjx_loco.sim import actuator
 from mjx_loco.sim.actuator import CONTROL_DT, Drive, Motors
 from mjx_loco.sim.robot import Robot
 from mjx_loco.task.commands import steer
-from mjx_loco.task.controller import SENSORS
+from mjx_loco.task.observations import SENSORS
 
 _AT_ONCE = 400
+
+
+def steps(seconds: float) -> int:
+    return round(seconds / CONTROL_DT)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Conditions:
     latency: float = 0.01  # s
     strength: float = 1.0
     joint_friction: float = 1.0
+    joint_offset: float = 0.0  # rad, ±, the encoders' error
+    drop: float = 0.0  # m above the ground at the start
     start: tuple[float, float, float] = (-0.8, 0.0, 0.0)  # x, y and yaw
     seed: int = 0  # of the sensor noise
 
@@ -58,7 +63,8 @@ class Record(NamedTuple):
     clock: np.ndarray  # (T,) the policy's; for drawing, never for scoring
     power: np.ndarray  # (T,) Σ|τ·q̇|, W
     torque: np.ndarray  # (T,) the largest of any joint, N·m
-    leg_contact: np.ndarray  # (T,) bool: a hip, thigh or shin touched the ground
+    joint_torque: np.ndarray  # (T, 12) N·m, at the end of the step
+    leg_contact: np.ndarray  # (T,) bool: a hip, thigh, shin or the head touched the ground
     fallen: np.ndarray  # (T,) bool: the trunk touched the ground, or the robot is upside down
 
     @property
@@ -77,21 +83,21 @@ def trial_model(robot: Robot, trial: Trial) -> mujoco.MjSpec:
     return spec
 
 
-def run_trials(policy: Policy, trials: Sequence[Trial]) -> Iterator[tuple[int, Record]]:
+def run_trials(policy: ExportedPolicy, trials: Sequence[Trial]) -> Iterator[tuple[int, Record]]:
     """Each trial's index and record, in no particular order. A record does not depend on the other trials."""
     alike = defaultdict(list)
     for index, trial in enumerate(trials):
-        alike[trial.course.kind].append(index)
+        alike[trial.course.layout].append(index)
     for indices in alike.values():
         for start in range(0, len(indices), _AT_ONCE):
             chosen = indices[start : start + _AT_ONCE]
             yield from zip(chosen, _run_together(policy, [trials[i] for i in chosen]), strict=True)
 
 
-class Rig:
+class ReferenceSim:
     """Robots in reference scenes of one layout, each under its own policy state."""
 
-    def __init__(self, policy: Policy, trials: Sequence[Trial]) -> None:
+    def __init__(self, policy: ExportedPolicy, trials: Sequence[Trial]) -> None:
         self.policy, robot, count = policy, policy.robot, len(trials)
         models = [trial_model(robot, trial).compile() for trial in trials]
         self.batch = Batch(models[0], count)
@@ -105,7 +111,7 @@ class Rig:
             qpos[:] = (
                 x,
                 y,
-                trial.course.start_height + height,
+                trial.course.start_height + height + trial.conditions.drop,
                 np.cos(yaw / 2),
                 0,
                 0,
@@ -116,10 +122,12 @@ class Rig:
             ..., None
         ]
         self._noise = [np.random.default_rng(trial.conditions.seed) for trial in trials]
+        offsets = np.array([np.random.default_rng([t.conditions.seed, 1]).uniform(-1, 1, 12) for t in trials])
+        self._offsets = offsets * np.array([[trial.conditions.joint_offset] for trial in trials])
         self._targets = np.tile(robot.default_pose, (3, count, 1))
         self._drive = Drive(robot, TIMESTEP)
         self._motor_past = np.tile(self._drive.at_rest, (count, 1, 1, 1))
-        self._footfalls = np.zeros((count, 4), bool)
+        self._torque, self._foot_force = np.zeros((count, 12)), np.zeros((count, 4))
         self._state = np.zeros((count, policy.state_size), np.float32)
 
     def orientation(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -127,20 +135,28 @@ class Rig:
         matrix = Rotation.from_quat(self.qpos[ids, 3:7], scalar_first=True).as_matrix()
         return matrix, np.arctan2(matrix[:, 1, 0], matrix[:, 0, 0])
 
+    def _sensors(self, ids: np.ndarray) -> dict[str, np.ndarray]:
+        """Those that every robot has are noisy by the defaults, so that all policies are scored alike."""
+        qpos, qvel, foot_force = self.qpos[ids], self.qvel[ids], self._foot_force[ids]
+        true = qvel[:, 3:6], -self.orientation(ids)[0][:, 2], qpos[:, 7:] + self._offsets[ids], qvel[:, 6:]
+        values = {name: (x, term.noise) for (name, term), x in zip(SENSORS.items(), true, strict=True)}
+        for name, sensor in self.policy.own_sensors.items():
+            values[name] = (
+                np.asarray(sensor(qpos, qvel, self._torque[ids], foot_force)),
+                self.policy.options[f"noise.{name}"],
+            )
+        ends = np.cumsum([x.shape[1] for x, _ in values.values()])
+        noise = np.split(np.array([self._noise[i].random(ends[-1]) for i in ids]) * 2 - 1, ends[:-1], axis=1)
+        sensed = {name: x + size * unit for (name, (x, size)), unit in zip(values.items(), noise, strict=True)}
+        return sensed | {"foot_contact": foot_force > self.policy.robot.footfall_force}
+
     def step(self, ids: np.ndarray, command: np.ndarray) -> Record:
         """Advances some of the robots by a control step. The record has a row for each of them."""
         robot = self.policy.robot
-        true = self.qvel[ids, 3:6], -self.orientation(ids)[0][:, 2], self.qpos[ids, 7:], self.qvel[ids, 6:]
-        noise = np.split(np.array([self._noise[i].random(30) for i in ids]) * 2 - 1, [3, 6, 18], axis=1)
-        sensed = {
-            name: x + OPTIONS[f"noise.{name}"].default * n for name, x, n in zip(SENSORS, true, noise, strict=True)
-        }
-        target, self._state[ids] = self.policy(
-            **sensed, foot_contact=self._footfalls[ids], command=command, state=self._state[ids]
-        )
+        target, self._state[ids] = self.policy(**self._sensors(ids), command=command, state=self._state[ids])
         targets = self._targets[:, ids] = np.concatenate([target[None], self._targets[:2, ids]])
 
-        motors = Motors(self._strength[ids], 1.0, 1.0, 1.0, 0.0, self._latency[ids])
+        motors = Motors(self._strength[ids], 1.0, 1.0, 1.0, self._offsets[ids], self._latency[ids])
         torques, speeds, readings = [], [], []
         for start in np.arange(round(CONTROL_DT / TIMESTEP)) * TIMESTEP:
             speeds.append(self.qvel[ids, 6:])
@@ -154,7 +170,8 @@ class Rig:
             readings.append(self._sensed[ids])
         sensed_mean = np.mean(readings, axis=0)
         feet, trunk, everything = sensed_mean[:, :16].reshape(-1, 4, 4), sensed_mean[:, 16], sensed_mean[:, 17]
-        self._footfalls[ids] = -feet[..., 3] > robot.footfall_force  # the sensor gives the force on the ground
+        self._torque[ids] = np.mean(torques, axis=0)
+        self._foot_force[ids] = -feet[..., 3]  # the sensor gives the force on the ground
         matrix, heading = self.orientation(ids)
         return Record(
             qpos=self.qpos[ids],
@@ -162,19 +179,20 @@ class Rig:
             gyro=self.qvel[ids, 3:6],
             heading=heading,
             feet=readings[-1][:, 18:].reshape(-1, 4, 3),
-            footfalls=self._footfalls[ids],
+            footfalls=self._foot_force[ids] > robot.footfall_force,
             command=command,
             targets=target,
             clock=self._state[ids, 0],
             power=np.abs(np.multiply(torques, speeds)).sum(2).mean(0),
             torque=np.abs(torques).max((0, 2)),
+            joint_torque=torques[-1],
             leg_contact=everything - trunk - feet[..., 0].sum(1) > 1e-6,
             fallen=(trunk > 0) | ~(matrix[:, 2, 2] > 0),
         )
 
 
-def _run_together(policy: Policy, trials: list[Trial]) -> list[Record]:
-    rig, names = Rig(policy, trials), policy.description["command_names"]
+def _run_together(policy: ExportedPolicy, trials: list[Trial]) -> list[Record]:
+    sim, names = ReferenceSim(policy, trials), policy.names
     lengths, finish = np.array([len(t.commands) for t in trials]), np.array([t.finish for t in trials])
     wanted = np.array([np.nan if t.heading is None else t.heading for t in trials])
     pushes, travel = np.array([t.push for t in trials]), np.isin(names, ("vx", "vy"))
@@ -183,9 +201,9 @@ def _run_together(policy: Policy, trials: list[Trial]) -> list[Record]:
         command = np.array([trials[i].commands[step] for i in ids])
         if "yaw_rate" in names:
             steered = np.isfinite(wanted[ids]) & command[:, travel].any(axis=1)
-            command[steered, names.index("yaw_rate")] = steer(rig.orientation(ids)[1], wanted[ids])[steered]
-        rig.qvel[:, :2] += pushes[:, 1:] * (pushes[:, :1] == step)
-        row = rig.step(ids, command)
+            command[steered, names.index("yaw_rate")] = steer(sim.orientation(ids)[1], wanted[ids])[steered]
+        sim.qvel[:, :2] += pushes[:, 1:] * (pushes[:, :1] == step)
+        row = sim.step(ids, command)
         columns = columns or [np.zeros((len(trials), lengths.max(), *x.shape[1:]), x.dtype) for x in row]
         for column, values in zip(columns, row, strict=True):
             column[ids, step] = values

@@ -1,20 +1,21 @@
 """The robot that the options under `robot` describe."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from lxml import etree
 from ml_collections import ConfigDict
 
 from mjx_loco.errors import UserError, one_line
-from mjx_loco.importer import source, writer
-from mjx_loco.importer.figures import decide
+from mjx_loco.importer import document, shapes, source, writer
+from mjx_loco.importer.parameters import decide
 from mjx_loco.importer.skeleton import Skeleton
 from mjx_loco.sim.actuator_net import ActuatorNet
 from mjx_loco.sim.robot import GRAVITY, Robot
 
 MAX_BYTES = 20_000_000
-_OURS = b'<numeric name="default_pose"'  # marks a file that is in the project's layout already
-_NOT_FIGURES = {"file", "actuator", "score_on", "forward", "up"}
+_UNSET = {"forward": "+x", "up": "+z"}
 
 
 def read_robot(config: ConfigDict, notes: list[str] | None = None) -> Robot:
@@ -23,26 +24,46 @@ def read_robot(config: ConfigDict, notes: list[str] | None = None) -> Robot:
         raise UserError("There is no robot. Give its URDF or MJCF with --config.robot.file=FILE.")
     notes = [] if notes is None else notes
     try:
-        robot = Robot.from_xml(_xml(Path(config.file), config, notes))
+        robot = _imported(Path(config.file), config, notes)
         _check_strength(robot, notes)
     except (OSError, ValueError, KeyError, UserError) as error:
         raise UserError(f"The robot file {config.file!r} cannot be used: {one_line(error)}") from error
     if notes:
         notes.append(f"robot.mirror_signs: {', '.join(f'{sign:g}' for sign in robot.joint_mirror.sign)}")
     if config.actuator:
-        return Robot.from_xml(writer.with_numerics(robot.xml, ActuatorNet.load(Path(config.actuator)).numerics()))
+        net = read_net(Path(config.actuator), robot)
+        notes.append("robot.kp and robot.kd: {:g} and {:g} (the actuator net's)".format(*net.gains))
+        return replace(Robot.from_xml(writer.with_numerics(robot.xml, net.numerics())), meshes=robot.meshes)
     return robot
 
 
-def _xml(path: Path, config: ConfigDict, notes: list[str]) -> str:
+def read_net(path: Path, robot: Robot) -> ActuatorNet:
+    """Refuses one that cannot be of this robot's motors."""
+    net = ActuatorNet.load(path)
+    (kp, kd), facts = net.gains, f"The net in {path} acts with kp {net.gains[0]:g} and kd {net.gains[1]:g}"
+    if not robot.kp / 8 < kp < 8 * robot.kp:
+        raise UserError(f"{facts}, and the robot's kp is {robot.kp:g}. Was its log's torque in N·m, at the joint?")
+    if not 0.002 < kd / kp < 0.5:
+        raise UserError(f"{facts}, which damps no joint as a motor does. Was its log's velocity in rad/s?")
+    return net
+
+
+def _imported(path: Path, config: ConfigDict, notes: list[str]) -> Robot:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"It is larger than {MAX_BYTES // 10**6} MB.")
-    if _OURS in path.read_bytes() and all(config[name] is None for name in set(config) - _NOT_FIGURES):
-        return path.read_text(encoding="utf-8-sig")
+    root = document.parsed(path)
+    changed = {name for name in set(config) - {"file", "actuator", "score_on"} if config[name] != _UNSET.get(name)}
+    if root.find("custom/numeric[@name='default_pose']") is not None and changed <= {"kp", "kd"}:  # in our layout
+        xml = etree.tostring(root, encoding="unicode")
+        return Robot.from_xml(writer.with_numerics(xml, {name: config[name] for name in sorted(changed)}))
     loaded = source.load(path, notes)
     skeleton = Skeleton(loaded, config, notes)
-    name = path.stem if loaded.name in ("", "MuJoCo Model") else loaded.name
-    return writer.written(name, skeleton, decide(loaded, skeleton, config, notes))
+    name, params = (
+        path.stem if loaded.name in ("", "MuJoCo Model") else loaded.name,
+        decide(loaded, skeleton, config, notes),
+    )
+    robot = Robot.from_xml(writer.written(name, skeleton, params))
+    return replace(robot, meshes=shapes.visual_meshes(skeleton, params.size))
 
 
 def _check_strength(robot: Robot, notes: list[str]) -> None:

@@ -33,20 +33,33 @@ class Skeleton:
         forward, up = AXES[config.forward], AXES[config.up]
         if forward @ up:
             raise UserError("config.robot.forward and config.robot.up must be at right angles.")
-        self.rotation = data.xmat[root].reshape(3, 3) @ np.column_stack([forward, np.cross(up, forward), up])
+        frame = data.xmat[root].reshape(3, 3)
+        if config.up == "+z" and frame[2, 2] < -0.9:
+            up = -up
+            notes.append("robot.up: -z, since the file stands its root link upside down.")
+        self.rotation = frame @ np.column_stack([forward, np.cross(up, forward), up])
         self.origin = data.xanchor[chains[:, 0]].mean(0)
         hips = self.placed(data.xanchor[chains[:, 0]])
         corners = [
             np.flatnonzero((hips[:, 0] * x > 0) & (hips[:, 1] * y > 0)) for x, y in zip(FRONT, LEFT, strict=True)
         ]
         length, width, height = np.ptp(hips, axis=0)
-        if any(len(corner) != 1 for corner in corners) or not length >= width > height:
+        if any(len(corner) != 1 for corner in corners) or height >= min(length, width):
             raise UserError(
                 f"Its hips span {length:.2f} m along {config.forward}, {width:.2f} m across and {height:.2f} m along "
                 f"{config.up}, which is no quadruped's layout. Set config.robot.forward and config.robot.up."
             )
         self.joints = chains[np.concatenate(corners)]  # (4, 3)
         self.anchors, self.axes = self.placed(data.xanchor[self.joints]), data.xaxis[self.joints] @ self.rotation
+        if np.abs(self.axes[:, 2, 0]).min() > 0.8:
+            raise UserError(
+                f"Its knees turn about {config.forward}, so it would walk sideways. Set config.robot.forward."
+            )
+        if following := source.mimics & {model.joint(joint).name for joint in self.joints.ravel()}:
+            raise UserError(f"The leg joint {min(following)} has a <mimic>. All 12 must have motors of their own.")
+        if model.neq or model.ntendon:
+            notes.append("Warning: its equality constraints and tendons are not modelled.")
+        self.incomplete = source.incomplete
         owners = np.array([self._owner(body) for body in range(model.nbody)])
         self.trunk = self._link(np.flatnonzero((owners < 0) & (model.body_rootid == root)))
         self.links = [[self._link(np.flatnonzero(owners == joint)) for joint in leg] for leg in self.joints]
@@ -94,16 +107,14 @@ class Skeleton:
         collides = (model.geom_contype | model.geom_conaffinity) > 0
         return np.flatnonzero(np.isin(model.geom_bodyid, link.bodies) & collides).tolist()
 
+    def whole(self, link: Link) -> bool:
+        """Whether the link has collision shapes, and has lost none."""
+        return bool(self.geoms(link)) and not self.incomplete & set(link.bodies)
+
     def box(self, geom: int) -> tuple[np.ndarray, np.ndarray]:
         """The centre of a geom's bounding box, and its three half edges as rows."""
         frame, (centre, half) = self.data.geom_xmat[geom].reshape(3, 3), self.model.geom_aabb[geom].reshape(2, 3)
         return self.placed(self.data.geom_xpos[geom] + frame @ centre), (frame * half).T @ self.rotation
-
-    def thickness(self, link: Link) -> float | None:
-        """The half thickness of a link's longest collision shape, if it has one that is no sphere."""
-        shafts = [g for g in self.geoms(link) if self.model.geom_type[g] != _SHAPES.mjGEOM_SPHERE.value]
-        sizes = [self.model.geom_aabb[geom, 3:] for geom in shafts]
-        return float(max(sizes, key=max).min()) if sizes else None
 
     def foot(self, leg: int) -> tuple[np.ndarray, float | None, str]:
         """The foot's centre, its radius if the file gives one, and what marks it."""

@@ -27,8 +27,10 @@ class Leg(NamedTuple):
         return points[1:]
 
     def knee_side(self, angles: np.ndarray) -> str:
-        hip, knee, foot = self.points(angles)
-        return "backward" if knee[0] < (hip[0] + foot[0]) / 2 else "forward"
+        """By the way that the knee bends, wherever the thigh points. A straight leg has no side."""
+        thigh, calf = np.diff(self.points(angles), axis=0)
+        bend = np.cross(thigh, calf)[1] / np.linalg.norm(thigh) / np.linalg.norm(calf)
+        return "" if abs(bend) < 0.15 else "backward" if bend < 0 else "forward"
 
     def standing(self, side: str, depth: float, scale: float) -> np.ndarray | None:
         """Angles that put the foot `depth` below the trunk's origin with the knee to that side, if there are any."""
@@ -36,7 +38,10 @@ class Leg(NamedTuple):
         # As on a Go1, the foot lies a little towards its knee, most where that lengthens the stance.
         lead = KNEES[side] * (0.077 if KNEES[side] * x > 0 else 0.016)
         target = np.array([x + lead * scale, y + np.sign(y) * 0.03 * scale, -depth])
+        # Of ranges that span several turns, only the turn nearest zero is where a real leg stands.
         low, high = self.limits.T
+        middle = np.clip(0, np.minimum(low + np.pi, high - np.pi), np.maximum(low + np.pi, high - np.pi))
+        low, high = np.maximum(low, middle - np.pi), np.minimum(high, middle + np.pi)
         found = []
         for shares in product((0.5,), (0.3, 0.7), (0.25, 0.75)):
             start = low + np.array(shares) * (high - low)

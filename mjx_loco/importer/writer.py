@@ -6,10 +6,12 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from mjx_loco.importer.figures import Figures
+from mjx_loco.importer.parameters import RobotParams
+from mjx_loco.importer.shapes import Shape, bumpers
 from mjx_loco.importer.skeleton import Link, Skeleton
 from mjx_loco.sim.robot import LEGS, LINKS
 
+_SKETCH = {"contype": 0, "conaffinity": 0, "group": 4}  # only training reads it, for its size
 _LIGHT, _DARK = (0.72, 0.74, 0.77, 1), (0.2, 0.2, 0.22, 1)
 
 
@@ -21,7 +23,7 @@ def _add(parent: Element, tag: str, **attributes: Any) -> Element:
 
 
 def _add_numerics(root: Element, numerics: dict[str, Any]) -> None:
-    custom = _add(root, "custom")
+    custom = _add(root, "custom") if numerics else root
     for name, value in numerics.items():
         _add(custom, "numeric", name=name, data=value)
 
@@ -33,21 +35,49 @@ def _inertial(body: Element, link: Link, origin: np.ndarray, total: float) -> No
     _add(body, "inertial", mass=mass, pos=centre - origin, fullinertia=moments)
 
 
-def written(name: str, skeleton: Skeleton, figures: Figures) -> str:
+def _look(body: str, params: RobotParams) -> dict[str, Any]:
+    """Of our simple shape for a body."""
+    return {"rgba": _LIGHT} if body in params.sketched else _SKETCH
+
+
+def _add_shape(root: Element, body: Element, shape: Shape, origin: np.ndarray) -> None:
+    if shape.kind == "mesh":
+        name = f"hull{len(root.findall('asset'))}"
+        _add(_add(root, "asset"), "mesh", name=name, vertex=np.round(shape.points - origin, 5))
+        _add(body, "geom", type="mesh", mesh=name, mass=0, rgba=_LIGHT)
+    else:
+        place = {"pos": shape.centre - origin, "xyaxes": shape.frame.T[:2]}
+        _add(body, "geom", type=shape.kind, size=shape.size, mass=0, rgba=_LIGHT, **place)
+
+
+def written(name: str, skeleton: Skeleton, params: RobotParams) -> str:
     root = Element("mujoco", model=name)
     _add(root, "compiler", angle="radian")
-    _add_numerics(root, figures.numerics)
+    _add_numerics(root, params.numerics)
     trunk = _add(_add(root, "worldbody"), "body", name="trunk")
     _add(trunk, "freejoint")
     _inertial(trunk, skeleton.trunk, np.zeros(3), skeleton.trunk.mass)
-    _add(trunk, "geom", name="trunk", type="box", pos=figures.trunk_box[0], size=figures.trunk_box[1], rgba=_LIGHT)
+    _add(
+        trunk,
+        "geom",
+        name="trunk",
+        type="box",
+        pos=params.trunk_box[0],
+        size=params.trunk_box[1],
+        **_look("trunk", params),
+    )
+    for index, (centre, radius) in enumerate(bumpers(params.own_shapes["trunk"], *params.trunk_box)):
+        _add(trunk, "site", name=f"bumper{index}", pos=centre, size=radius, group=4)
+    head = _add(trunk, "body", name="head")
+    for shape in params.own_shapes["trunk"]:
+        _add_shape(root, head if abs(shape.centre[0]) > params.trunk_box[1][0] else trunk, shape, np.zeros(3))
     for index in range(4):
-        _leg(trunk, index, skeleton, figures)
+        _leg(root, trunk, index, skeleton, params)
     ElementTree.indent(root)
     return ElementTree.tostring(root, "unicode") + "\n"
 
 
-def _leg(parent: Element, index: int, skeleton: Skeleton, figures: Figures) -> None:
+def _leg(root: Element, parent: Element, index: int, skeleton: Skeleton, params: RobotParams) -> None:
     leg, anchors, bodies = LEGS[index], skeleton.anchors[index], []
     for link, offset in enumerate(np.diff(anchors, axis=0, prepend=0)):
         parent, at = _add(parent, "body", name=f"{leg}_{LINKS[link]}", pos=offset), (index, link)
@@ -55,21 +85,41 @@ def _leg(parent: Element, index: int, skeleton: Skeleton, figures: Figures) -> N
         _add(
             parent,
             "joint",
-            name=str(figures.names[at]),
+            name=str(params.names[at]),
             axis=skeleton.axes[at],
-            range=figures.limits[at],
-            actuatorfrcrange=(-figures.torques[at], figures.torques[at]),
-            armature=figures.armature[at],
-            frictionloss=figures.friction[at],
+            range=params.limits[at],
+            actuatorfrcrange=(-params.torques[at], params.torques[at]),
+            armature=params.armature[at],
+            frictionloss=params.friction[at],
+            damping=params.damping[at],
         )
+        for shape in params.own_shapes[f"{leg}_{LINKS[link]}"]:
+            _add_shape(root, parent, shape, anchors[link])
         bodies.append(parent)
-    (hip, thigh, calf), (foot_radius, shin_radius, thigh_radius) = bodies, figures.radii
-    to_thigh, to_knee, to_foot = np.diff([*anchors, figures.feet[index]], axis=0)
-    motor = np.array([0.046, 0.02]) * figures.size.length
-    _add(hip, "geom", type="cylinder", size=motor, pos=to_thigh * (1, 0.7, 1), zaxis=(0, 1, 0), rgba=_DARK)
-    _add(thigh, "geom", name=f"{leg}_thigh", type="capsule", size=thigh_radius, fromto=(0, 0, 0, *to_knee), rgba=_LIGHT)
+    (hip, thigh, calf), (foot_radius, shin_radius, thigh_radius) = bodies, params.radii
+    to_thigh, to_knee, to_foot = np.diff([*anchors, params.feet[index]], axis=0)
+    motor = np.array([0.046, 0.02]) * params.size.length
+    if f"{leg}_hip" in params.sketched and f"{leg}_thigh" in params.sketched:
+        _add(hip, "geom", type="cylinder", size=motor, pos=to_thigh * (1, 0.7, 1), zaxis=(0, 1, 0), rgba=_DARK)
+    _add(
+        thigh,
+        "geom",
+        name=f"{leg}_thigh",
+        type="capsule",
+        size=thigh_radius,
+        fromto=(0, 0, 0, *to_knee),
+        **_look(f"{leg}_thigh", params),
+    )
     to_ankle = to_foot * (1 - foot_radius / np.linalg.norm(to_foot))
-    _add(calf, "geom", name=f"{leg}_shin", type="capsule", size=shin_radius, fromto=(0, 0, 0, *to_ankle), rgba=_DARK)
+    _add(
+        calf,
+        "geom",
+        name=f"{leg}_shin",
+        type="capsule",
+        size=shin_radius,
+        fromto=(0, 0, 0, *to_ankle),
+        **_look(f"{leg}_calf", params),
+    )
     _add(calf, "geom", name=f"{leg}_foot", size=foot_radius, pos=to_foot, rgba=(0.08, 0.08, 0.08, 1))
 
 

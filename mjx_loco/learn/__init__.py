@@ -1,1 +1,1 @@
-"""Asymmetric PPO over any `interface.Environment`."""
+"""Algorithms that train a policy, over any `interface.Environment`."""

@@ -7,11 +7,12 @@ import jax
 import jax.numpy as jnp
 
 from mjx_loco.interface import Environment, Metrics, Observation, Outcome
-from mjx_loco.learn.estimators import Lesson
-from mjx_loco.learn.networks import Agent
+from mjx_loco.learn.agent import Agent
+from mjx_loco.policy.actor import Policy
+from mjx_loco.policy.estimators import EstimatorTargets
 
 
-class Robots(NamedTuple):
+class RolloutState(NamedTuple):
     """Every leaf has one row for each robot."""
 
     state: Any
@@ -30,25 +31,27 @@ class Experience(NamedTuple):
     outcome: Outcome
 
 
-def start(env: Environment, shared: Any, memory_size: int, keys: jax.Array) -> Robots:
-    def one(key: jax.Array) -> Robots:
+def start(env: Environment, params: Any, policy: Policy, keys: jax.Array) -> RolloutState:
+    def one(key: jax.Array) -> RolloutState:
         reset_key, key = jax.random.split(key)
-        return Robots(*env.reset(shared, reset_key), jnp.zeros(memory_size), key, jnp.zeros(2))
+        return RolloutState(*env.reset(params, reset_key), policy.initial_memory(), key, jnp.zeros(2))
 
     return jax.vmap(one)(keys)
 
 
 @jax.jit
 def _explore(
-    agent: Agent, observation: Observation, memory: jax.Array, keys: jax.Array, trusted: jax.Array
+    agent: Agent, observation: Observation, memory: jax.Array, keys: jax.Array, use_estimate: jax.Array
 ) -> tuple[Observation, jax.Array, jax.Array, jax.Array, jax.Array]:
     observation = agent.normalized(observation)
-    lesson = Lesson(observation.hidden[None], trusted, jnp.zeros(()), keys[0])  # the last two only enter the loss
-    (mean,), belief = agent.actor(memory, observation.actor[None], observation.first[None], lesson)
+    targets = EstimatorTargets(
+        observation.estimator_target[None], use_estimate, jnp.zeros(()), keys[0]
+    )  # the last two only enter the loss
+    (mean,), estimate = agent.policy.actor(memory, observation.actor[None], observation.first[None], targets)
     keys, noise_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
-    std = jnp.exp(agent.actor.spread())
+    std = jnp.exp(agent.policy.actor.noise_log_std())
     action = mean + std * jax.vmap(lambda key: jax.random.normal(key, std.shape))(noise_keys)
-    return observation, mean, action, belief.memory, keys
+    return observation, mean, action, estimate.memory, keys
 
 
 @jax.jit
@@ -74,12 +77,12 @@ def _host_scan(step: Callable[..., Any], carry: Any, length: int) -> Any:
 
 
 def collect(
-    env: Environment, steps: int, agent: Agent, shared: Any, robots: Robots, trusted: jax.Array
-) -> tuple[Robots, Experience, Metrics]:
-    def step(robots: Robots, _: None) -> tuple[Robots, tuple[Experience, Metrics]]:
-        seen, mean, action, memory, key = _explore(agent, robots.observation, robots.memory, robots.key, trusted)
-        state, observation, outcome, metrics = env.step_all(shared, robots.state, action)
-        return Robots(state, observation, memory, key, robots.returns), (
+    env: Environment, steps: int, agent: Agent, params: Any, robots: RolloutState, use_estimate: jax.Array
+) -> tuple[RolloutState, Experience, Metrics]:
+    def step(robots: RolloutState, _: None) -> tuple[RolloutState, tuple[Experience, Metrics]]:
+        seen, mean, action, memory, key = _explore(agent, robots.observation, robots.memory, robots.key, use_estimate)
+        state, observation, outcome, metrics = env.step_all(params, robots.state, action)
+        return RolloutState(state, observation, memory, key, robots.returns), (
             Experience(seen, mean, action, outcome),
             metrics,
         )

@@ -1,19 +1,21 @@
 """Orbax checkpoints. Each holds named arrays and their digests, and nothing is ever unpickled."""
 
 import hashlib
+import logging
+import os
+import resource
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from mjx_loco.errors import UserError, one_line
 from mjx_loco.learn import hosts
+from mjx_loco.run import migration
 
-FORMAT = 1
 KEPT = 3
 
 
@@ -46,28 +48,26 @@ def _digest(arrays: dict[str, np.ndarray]) -> str:
     return hashlib.sha256(b"".join(arrays[name].tobytes() for name in sorted(arrays))).hexdigest()
 
 
-def check_format(version: int) -> None:
-    if version > FORMAT:
-        raise UserError(f"This was saved in format {version}, and this release reads up to {FORMAT}. Upgrade mjx_loco.")
-
-
 def saved(folder: Path) -> list[Path]:
     """Newest first. Orbax gives a checkpoint its final name only once it is complete."""
     return sorted((path for path in folder.glob("*") if path.name.isdigit()), key=lambda p: int(p.name), reverse=True)
 
 
-def save(folder: Path, steps: int, parts: dict[str, Any], facts: dict[str, Any]) -> None:
-    """`parts` are pytrees that can be loaded apart, and `facts` is JSON. Every process calls this, and one writes."""
+def save(folder: Path, parts: dict[str, Any], facts: dict[str, Any]) -> None:
+    """`parts` are pytrees that can be loaded apart, and `facts` is JSON with the `steps`. All processes call this."""
     arrays = {
         part: {name: np.asarray(leaf) for name, leaf in _named(tree).items() if leaf.size}
         for part, tree in parts.items()
     }
-    facts = facts | {"format": FORMAT, "steps": steps, "digests": {part: _digest(x) for part, x in arrays.items()}}
+    facts = facts | {"format": migration.FORMAT, "digests": {part: _digest(x) for part, x in arrays.items()}}
     try:
         with hosts.together():
             if hosts.writes():
                 _check_room(folder.parent, sum(x.nbytes for x in jax.tree.leaves(arrays)))
-        _orbax().save_checkpointables(folder.resolve() / str(steps), arrays, custom_metadata=facts)
+        _orbax().save_checkpointables(path := folder.resolve() / str(facts["steps"]), arrays, custom_metadata=facts)
+        for file in path.rglob("*") if hosts.writes() else ():  # on the disk before an older one leaves it
+            os.fsync(descriptor := os.open(file, os.O_RDONLY))
+            os.close(descriptor)
     except Exception as error:  # Orbax and its storage layers raise many kinds
         _remove_drafts(folder)
         raise UserError(
@@ -79,8 +79,9 @@ def save(folder: Path, steps: int, parts: dict[str, Any], facts: dict[str, Any])
 
 def _check_room(folder: Path, size: int) -> None:
     """A write that fails inside Orbax prints its threads' tracebacks, and leaves the other processes waiting."""
-    with tempfile.TemporaryFile(dir=folder) as trial:
-        trial.write(bytes(size))
+    largest = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+    if shutil.disk_usage(folder).free < 2 * size or 0 <= largest < size:
+        raise OSError(f"There is no room for {size / 1e6:.1f} MB.")
 
 
 def _remove_drafts(folder: Path) -> None:
@@ -88,48 +89,56 @@ def _remove_drafts(folder: Path) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def load(path: Path, like: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The parts named in `like`, with its structure and shapes, and the facts."""
+class Checkpoint(NamedTuple):
+    path: Path
+    arrays: migration.Arrays
+    facts: dict[str, Any]
+
+    def part(self, part: str, like: Any) -> Any:
+        """With the structure and the shapes of `like`."""
+        leaves = []
+        for name, leaf in _named(like).items():
+            value = self.arrays.get(part, {}).get(name) if leaf.size else np.zeros(leaf.shape, leaf.dtype)
+            if value is None or value.shape != leaf.shape:
+                raise UserError(
+                    f"{self.path} was made with a different task or network: it has no {name} of shape {leaf.shape}."
+                )
+            leaves.append(value)
+        return jax.tree.unflatten(jax.tree.structure(like), leaves)
+
+
+def load(path: Path, options: Any) -> Checkpoint:
+    """In the present format. `options` are its run's, by dotted name."""
+    # Orbax leaves its other reads running when one fails, and asyncio would print a traceback for each.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     try:
         with _alone():
             facts = _orbax().checkpointables_metadata(path.resolve()).custom_metadata
-            check_format(facts["format"])
-            arrays = _orbax().load_checkpointables(path.resolve(), dict.fromkeys(like))
-        if any(_digest(arrays[part]) != facts["digests"][part] for part in like):
+            migration.check_format(facts["format"])
+            arrays = _orbax().load_checkpointables(path.resolve(), dict.fromkeys(facts["digests"]))
+        if any(_digest(arrays[part]) != digest for part, digest in facts["digests"].items()):
             raise ValueError("its contents do not match their digest")
+        if not all(np.isfinite(array).all() for array in arrays["policy"].values()):
+            raise ValueError("its weights are not finite")
     except UserError:
         raise
     except Exception as error:  # Orbax and its storage layers raise many kinds
         raise Damaged(one_line(error, 120)) from error
-
-    def rebuilt(part: str, tree: Any) -> Any:
-        leaves = []
-        for name, leaf in _named(tree).items():
-            value = arrays[part].get(name) if leaf.size else np.zeros(leaf.shape, leaf.dtype)
-            if value is None or value.shape != leaf.shape:
-                raise UserError(
-                    f"{path} was made with a different task or network: it has no {name} of shape {leaf.shape}."
-                )
-            leaves.append(value)
-        return jax.tree.unflatten(jax.tree.structure(tree), leaves)
-
-    return {part: rebuilt(part, tree) for part, tree in like.items()}, facts
+    return Checkpoint(path, *migration.checkpoint(arrays, facts, options))
 
 
-def load_newest(
-    folder: Path, like: dict[str, Any], warn: Callable[[str], None]
-) -> tuple[dict[str, Any], dict[str, Any]]:
+def load_newest(folder: Path, options: Any, warn: Callable[[str], None]) -> Checkpoint:
     """Loads the newest whole checkpoint."""
     problems: list[str] = []
     for path in saved(folder):
         try:
-            result = load(path, like)
+            checkpoint = load(path, options)
         except Damaged as error:
             problems.append(f"The checkpoint {path} is damaged ({error})")
             continue
         for problem in problems:
             warn(f"{problem}; using {path.name} instead.")
-        return result
+        return checkpoint
     raise UserError(
         f"{problems[0]}, and there is no whole one." if problems else f"There is no checkpoint in {folder}."
     )

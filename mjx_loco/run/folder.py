@@ -1,9 +1,12 @@
 """A run folder: its config, its robot and its checkpoints. A shipped policy is one too."""
 
-import json
+import io
+import itertools
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,32 +15,43 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from mjx_loco.errors import UserError
-from mjx_loco.learn.networks import Agent
-from mjx_loco.run import checkpoints
-from mjx_loco.run.config import BUNDLED, default_config, flat, overridden, resolved
+from mjx_loco.errors import UserError, one_line
+from mjx_loco.learn.agent import Critic
+from mjx_loco.policy.actor import Policy
+from mjx_loco.run import checkpoints, saved_config
+from mjx_loco.run.config import BUNDLED
 from mjx_loco.run.console import say
+from mjx_loco.run.registry import Registry
+from mjx_loco.sim.height_map import HeightMap
 from mjx_loco.sim.robot import Robot
 from mjx_loco.task.controller import Controller
 from mjx_loco.task.env import layout
-from mjx_loco.task.gait import GAITS
-from mjx_loco.task.rewards import TERMS
 
 RUNS = Path("runs")
-PATHS = ("robot.file", "robot.actuator")  # what they hold is saved in robot.xml, and they mean nothing elsewhere
-FREE_ON_RESUME = ("total_steps", "max_minutes", "engine", "checkpoint_seconds", "final_scorecard", *PATHS)
 
 
-class Trained(NamedTuple):
-    """The part of a checkpoint that evaluation and fine-tuning need."""
+class Stored(NamedTuple):
+    """What a run folder says of itself."""
 
-    agent: Agent
-    speed_limits: Any  # (gaits, 2) the vx and yaw rate that the curriculum reached
+    config: ConfigDict
+    robot: Robot
+    document: saved_config.Document
 
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+
+    @staticmethod
+    def new(robot: str) -> "RunFolder":
+        """Making the folder is what claims its name."""
+        stem = re.sub(r"\W+", "_", robot)[:40] + f"-{datetime.now():%Y%m%d-%H%M%S}"
+        RUNS.mkdir(exist_ok=True)
+        for number in itertools.count(1):
+            with suppress(FileExistsError):
+                (path := RUNS / (stem if number == 1 else f"{stem}-{number}")).mkdir()
+                break
+        return RunFolder(path)
 
     @property
     def checkpoints(self) -> Path:
@@ -48,13 +62,27 @@ class RunFolder:
         return self.path / "metrics.jsonl"
 
     @property
+    def meshes(self) -> Path:
+        return self.path / "meshes.npz"
+
+    @property
     def started(self) -> bool:
         return (self.path / "config.json").exists()
 
     @property
-    def claimed(self) -> bool:
-        """Whether training has ever begun here."""
-        return (self.path / ".run").exists()
+    def resumable(self) -> bool:
+        return bool(checkpoints.saved(self.checkpoints))
+
+    def check_unused(self) -> None:
+        if self.path.is_file():
+            raise UserError(f"The workdir {self.path} is a file.")
+        if (self.path / ".saved").exists():
+            raise UserError(
+                f"The checkpoints of the run in {self.path} are missing. Restore them, or choose a new folder."
+            )
+        # A run that died before its first checkpoint has nothing to lose, and starts again.
+        if not (self.path / ".run").exists() and any(not path.name.startswith(".") for path in self.path.glob("*")):
+            raise UserError(f"{self.path} holds other files and is not a run folder. Choose an empty or a new folder.")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -67,38 +95,48 @@ class RunFolder:
             (self.path / ".run").touch()
             yield
 
-    def write(self, config: ConfigDict, robot: Robot) -> None:
-        write_whole(self.path / "robot.xml", robot.xml)
-        write_whole(self.path / "config.json", config_json(config))
+    def write(self, stored: Stored) -> None:
+        write_whole(self.path / "robot.xml", stored.robot.xml)
+        if stored.robot.meshes:
+            write_whole(self.meshes, stored.robot.meshes)
+        if (height_map := stored.config.registry.height_map) is not None:
+            np.savez(file := io.BytesIO(), **height_map._asdict())
+            write_whole(self.path / "height_map.npz", file.getvalue())
+        write_whole(self.path / "config.json", saved_config.dumped(stored.document))
 
-    def read(self) -> tuple[ConfigDict, Robot]:
+    def document(self) -> saved_config.Document:
         if not self.started:
             raise UserError(f"{self.path} is not a run folder: it has no config.json.")
+        with self._reading():
+            return saved_config.loaded((self.path / "config.json").read_text(encoding="utf-8"))
+
+    def read(self, registry: Registry | None = None, purpose: saved_config.Purpose = "policy") -> Stored:
+        document, registry = self.document(), replace(registry or Registry(), height_map=None)
+        with self._reading():
+            robot = Robot.from_xml((self.path / "robot.xml").read_text(encoding="utf-8"))
+            if self.meshes.exists():
+                robot = replace(robot, meshes=self.meshes.read_bytes())
+            if purpose == "training" and "terrain.map.file" in document.get("digests", ()):
+                with np.load(self.path / "height_map.npz") as file:
+                    registry = replace(registry, height_map=HeightMap(file["heights"], float(file["cell"])))
+            return Stored(saved_config.restored(document, robot, registry, purpose), robot, document)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
         try:
-            return restored(*((self.path / name).read_text(encoding="utf-8") for name in ("config.json", "robot.xml")))
+            yield
         except (ValueError, KeyError, TypeError, OSError) as error:
-            raise UserError(f"config.json or robot.xml in {self.path} is damaged: {error!r}.") from error
+            raise UserError(f"A file of the run in {self.path} is damaged: {one_line(repr(error))}.") from error
 
-    def trained(self, config: ConfigDict, robot: Robot) -> Trained:
-        """The newest policy, which must fit `config`."""
-        sizes = layout(config, Controller(config, robot))
-        agent = jax.eval_shape(lambda: Agent.create(config, sizes, jax.random.PRNGKey(0)))
-        like = Trained(agent, np.zeros((len(GAITS), 2), np.float32))
-        return checkpoints.load_newest(self.checkpoints, {"policy": like}, say)[0]["policy"]
-
-
-def config_json(config: ConfigDict) -> str:
-    options = flat(config) | dict.fromkeys(PATHS, "")
-    return json.dumps({"format": checkpoints.FORMAT, "options": options}, indent=1) + "\n"
-
-
-def restored(saved_config: str, xml: str) -> tuple[ConfigDict, Robot]:
-    """The config and the robot that a run folder or an export describes."""
-    document = json.loads(saved_config)
-    checkpoints.check_format(document["format"])
-    robot = Robot.from_xml(xml)
-    later_terms = {f"rewards.weight.{name}": 0 for name in TERMS}  # one that it does not list had no part in it
-    return resolved(overridden(default_config(), later_terms | document["options"]), robot, "cpu", 1), robot
+    def networks(self, stored: Stored, critic: bool = False) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The newest checkpoint's "policy", its "critic" if asked for, and its facts."""
+        config, key = stored.config, jax.random.PRNGKey(0)
+        sizes = layout(config, Controller(config, stored.robot), critic)
+        like = {"policy": jax.eval_shape(lambda: Policy.create(config, sizes, key))}
+        if critic:
+            like["critic"] = jax.eval_shape(lambda: Critic.create(config, sizes, key))
+        checkpoint = checkpoints.load_newest(self.checkpoints, config, say)
+        return {part: checkpoint.part(part, tree) for part, tree in like.items()}, checkpoint.facts
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
@@ -119,10 +157,3 @@ def newest() -> RunFolder | None:
     """The run under runs/ that saved a checkpoint last."""
     saves = [path for folder in RUNS.glob("*/checkpoints") for path in checkpoints.saved(folder)]
     return RunFolder(max(saves, key=lambda path: path.stat().st_mtime).parents[1]) if saves else None
-
-
-def difference(old: ConfigDict, new: ConfigDict, names: list[str]) -> str:
-    """The first of some options that differs, in words."""
-    return next(
-        (f"config.{name} is {old[name]} there and {new[name]} here" for name in names if old[name] != new[name]), ""
-    )

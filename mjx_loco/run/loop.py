@@ -3,48 +3,52 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from typing import NamedTuple
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
+from mjx_loco.errors import UserError
 from mjx_loco.learn import hosts
-from mjx_loco.learn.trainer import Trainer, TrainState
-from mjx_loco.run import checkpoints
+from mjx_loco.learn.algorithm import Algorithm, TrainState
+from mjx_loco.run import runtime, snapshot
+from mjx_loco.run.backup import Backup
 from mjx_loco.run.console import progress, say
-from mjx_loco.run.folder import RunFolder, Trained
-from mjx_loco.run.metrics import MetricsLog, Row, summary
+from mjx_loco.run.folder import RunFolder
+from mjx_loco.run.metrics import MetricsLog, Row, rounded
+from mjx_loco.run.snapshot import Position
 from mjx_loco.task.env import Env
 
 
-class Position(NamedTuple):
-    """Totals over all the commands of a run."""
-
-    steps: int
-    seconds: float
+@jax.jit
+def _finite(tree: Any) -> jax.Array:
+    return jnp.isfinite(sum(0 * leaf.sum() for leaf in jax.tree.leaves(tree)))
 
 
 class Loop:
-    def __init__(self, trainer: Trainer, env: Env, folder: RunFolder, start: Position, began: float) -> None:
+    def __init__(
+        self, algorithm: Algorithm, env: Env, folder: RunFolder, backup: Backup | None, start: Position, began: float
+    ) -> None:
         """`began` is the `time.time()` at which this command started."""
-        self.trainer, self.env, self.folder, self.config = trainer, env, folder, trainer.config
-        self.start, self.began, self.now = start, began, start
-        self.stride = self.config.num_envs * self.config.ppo.rollout_steps
+        self.algorithm, self.env, self.folder, self.backup, self.config = algorithm, env, folder, backup, env.config
+        self.start, self.began, self.now, self.saved = start, began, start, start
 
-    def run(self, state: TrainState, stop: list[int], on_metrics: Callable[[Row], None] | None) -> int:
-        """Returns the steps reached."""
+    def run(self, state: TrainState, on_metrics: Callable[[Row], None] | None) -> int:
+        """Returns the signal that stopped it, or 0."""
         total = self.config.total_steps
         if self.now.steps >= total:
             say(f"The budget of {total:,} steps is spent. Raise --config.total_steps to go on.")
-            return self.now.steps
+            return 0
         say("Compiling…")
         with ExitStack() as stack:
             with hosts.together():
                 log = stack.enter_context(closing(MetricsLog(self.folder, self.now.steps))) if hosts.writes() else None
             state, row = self._iterate(state)
+            stop = stack.enter_context(runtime.stop_requests())  # until now there was nothing to lose
             say(f"First iteration after {time.time() - self.began:.1f} s, compilation included.")
             bar = stack.enter_context(progress(total=total, initial=self.now.steps, unit=" steps", unit_scale=True))
-            first, saved = self.now, self.now
+            first, due_from = self.now, self.now.seconds
             while True:
                 with hosts.together():
                     if log:
@@ -53,61 +57,49 @@ class Loop:
                         on_metrics(row)
                 bar.set_postfix_str(_headline(row), refresh=False)
                 bar.update(max(0, min(self.now.steps, total) - bar.n))
-                due = self.now.seconds - saved.seconds >= self.config.checkpoint_seconds
-                over, due = hosts.each(np.array([self._spent(self.now.steps) >= 1 or bool(stop), due])).any(0)
+                due = self.now.seconds - due_from >= self.config.checkpoint_seconds
+                over, due = hosts.each(np.array([self.now.progress >= 1 or bool(stop), due])).any(0)
                 if over or due:
                     self._save(state)
-                    saved = self.now
+                    due_from = self.now.seconds
                 if over:
                     break
                 state, row = self._iterate(state)
         steps, seconds = self.now.steps - first.steps, self.now.seconds - first.seconds
-        say(
-            f"Saved at {self.now.steps:,} steps in {self.folder.path}."
-            + (f" Steady rate: {steps / seconds:,.0f} steps/s." if steps else "")
+        rate = f" Steady rate: {steps / seconds:,.0f} steps/s." if steps else ""
+        say(f"Saved at {self.now.steps:,} steps in {self.folder.path}.{rate}")
+        if not self.algorithm.ready(self.now.progress):
+            say("The estimator has not been trained yet, so the policy is not ready. Resume the run.")
+        return stop[0] if stop else 0
+
+    def _iterate(self, before: TrainState) -> tuple[TrainState, Row]:
+        began, stride, minutes = time.time(), self.algorithm.steps_per_iteration, self.config.max_minutes
+        steps = self.now.steps + stride
+        spent = max(steps / self.config.total_steps, (began - self.began) / 60 / minutes if minutes else 0)
+        spent = float(hosts.each(spent).max())
+        state, metrics, stats = self.algorithm.iterate(before, spent)
+        metrics, stats, frontier, sound = jax.device_get(
+            (metrics, stats, state.params.frontier, _finite(state.learner))
         )
-        if state.learner.agent.actor.estimator.adapter and not row["ppo/trust"]:
-            say("The adapter has not been trained yet, so the policy is not ready. Resume the run.")
-        return self.now.steps
-
-    def _spent(self, steps: int) -> float:
-        """The share of the budget, of steps or of minutes, whichever is further gone."""
-        minutes = self.config.max_minutes
-        return max(steps / self.config.total_steps, (time.time() - self.began) / 60 / minutes if minutes else 0)
-
-    def _iterate(self, state: TrainState) -> tuple[TrainState, Row]:
-        before, steps = time.time(), self.now.steps + self.stride
-        state, metrics, stats = self.trainer.iterate(state, hosts.each(self._spent(steps)).max())
-        metrics, stats, reach = jax.device_get((metrics, stats, state.shared.reach))
-        after = time.time()
-        self.now = Position(steps, self.start.seconds + after - self.began)
-        clock = {
-            "steps": steps,
-            "seconds": round(self.now.seconds, 2),
-            "steps_per_s": round(self.stride / (after - before)),
-        }
-        return state, clock | summary(metrics, stats, self.env.speeds.limits(reach))
+        if not sound:
+            if self.now.steps > self.saved.steps:
+                self._save(before)
+            raise UserError(
+                f"The learner's weights are no longer finite, so the run stops at {self.now.steps:,} steps, with its "
+                "checkpoints kept. Check your own terms for NaN, or lower the learning rate and the reward weights."
+            )
+        ended = time.time()
+        self.now = Position(steps, self.start.seconds + ended - self.began, spent)
+        clock = {"steps": steps, "seconds": round(self.now.seconds, 2), "steps_per_s": round(stride / (ended - began))}
+        own = {f"{self.algorithm.name}/{name}": value for name, value in stats.items()}
+        return state, clock | rounded(own | self.env.reporter.means(metrics, frontier))
 
     def _save(self, state: TrainState) -> None:
-        state = hosts.gathered(state)
-        learner, reach = state.learner, state.shared.reach
-        policy = Trained(learner.agent.replace(actor=learner.average), self.env.speeds.limits(reach))
-        # The rest of `shared` follows from the config, and its shape would change with each new reward term.
-        parts = {"policy": policy, "state": state._replace(shared=reach)}
+        snapshot.save(self.folder, self.algorithm, self.env, state, self.now)
+        self.saved = self.now
         with hosts.together():
-            checkpoints.save(self.folder.checkpoints, self.now.steps, parts, {"seconds": self.now.seconds})
-            if hosts.writes():
-                (self.folder.path / ".saved").touch()  # tells lost checkpoints from a run that never had any
-
-
-def last_saved(trainer: Trainer, env: Env, folder: RunFolder, key: jax.Array) -> tuple[Position, TrainState | None]:
-    """The inverse of `Loop._save`."""
-    if not checkpoints.saved(folder.checkpoints):
-        return Position(0, 0.0), None
-    like = jax.eval_shape(trainer.start, env.shared(), key)
-    parts, facts = checkpoints.load_newest(folder.checkpoints, {"state": like._replace(shared=like.shared.reach)}, say)
-    state = parts["state"]._replace(shared=env.shared().replace(reach=parts["state"].shared))
-    return Position(facts["steps"], facts["seconds"]), state
+            if self.backup and hosts.writes():
+                self.backup.save(self.folder)
 
 
 def _headline(row: Row) -> str:

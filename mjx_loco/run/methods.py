@@ -5,8 +5,7 @@ As in options.py, values are a Go1's and scale with the robot.
 
 from typing import Any
 
-from mjx_loco.sim.terrain import KINDS
-from mjx_loco.task.commands import GIVEN
+from mjx_loco.sim.patterns import KINDS
 from mjx_loco.task.rewards import TERMS
 
 Options = dict[str, Any]
@@ -19,6 +18,7 @@ def _only(**weights: float) -> Options:
     }
 
 
+_WITH_CLOCK = ("vx", "vy", "yaw_rate", "body_height", "step_frequency", "step_height", "stance_width", "gait")
 _TRACKING = {"linear_tracking": 1.0, "yaw_tracking": 0.5}
 _GAIT_REWARDS = _TRACKING | {
     "swing_force": -4.0,
@@ -56,7 +56,17 @@ _DREAMWAQ_REWARDS = (
 )
 
 # None of the papers has these additions of ours.
-_AS_PUBLISHED: Options = {"network.symmetric": False, "control.prior": 0.0, "control.clock_range": 0.0}
+_AS_PUBLISHED: Options = {
+    "network.symmetric": False,
+    "control.prior": 0.0,
+    "control.clock_range": 0.0,
+    "control.max_acceleration": 0.0,
+    "control.heading_gain": 0.0,
+    "commands.optional": (),
+    "terrain.ways": (0.85, 0.1, 0.0, 0.05),
+    "terrain.free_ways": (0.85, 0.1, 0.0, 0.05),
+    "ppo.half_life": 0,
+}
 _BASELINE = _AS_PUBLISHED | {"rewards.mask": "full", "rewards.look_ahead": 0.0}
 _NO_CLOCK = _BASELINE | {
     "rewards.form": "sum",
@@ -79,12 +89,13 @@ _DREAMWAQ = (
         "network.initial_std": 0.4,
         "ppo.entropy": 0.01,
         "ppo.discount": 0.99,
-        "ppo.trace": 0.95,
+        "ppo.gae_lambda": 0.95,
         "ppo.reward_scale": 0.025,
     }
 )
 
 _REPORT = _AS_PUBLISHED | {
+    "commands.given": _WITH_CLOCK,
     "control.history_bins": (1,) * 30,
     "estimator.kind": "separate",
     "network.encoder": (256, 128),
@@ -105,7 +116,7 @@ _REPORT = _AS_PUBLISHED | {
     "ppo.clip": 0.2,
     "ppo.entropy": 0.01,
     "ppo.discount": 0.99,
-    "ppo.trace": 0.95,
+    "ppo.gae_lambda": 0.95,
     "ppo.max_gradient_norm": 1.0,
 }
 
@@ -115,7 +126,7 @@ METHODS: dict[str, Options] = {
     | {
         "control.prior": 1.0,  # without it, a CPU's budget leaves a policy that hops when told to pace or bound
         "terrain.flat_share": 1.0,
-        "commands.given": GIVEN,
+        "commands.given": (*_WITH_CLOCK, "body_pitch"),
         "commands.curriculum": "grid",
         "commands.march": True,
         "control.frame": ("gravity", "joint_pos", "joint_vel", "last_target", "clock"),
@@ -145,7 +156,7 @@ METHODS: dict[str, Options] = {
     "energy": _NO_CLOCK
     | _only(forward_error=-20.0, drift=-1.0, work=-0.04, alive=20.0)
     | {
-        **{f"terrain.share.{name}": float(name == "fractal") for name in list(KINDS)[1:]},
+        **{f"terrain.share.{name}": float(name == "fractal") for name in KINDS},
         "terrain.flat_share": 0.0,
         "terrain.max_roughness": 0.05,
         "commands.given": ("vx",),

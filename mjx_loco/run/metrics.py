@@ -3,32 +3,29 @@
 import json
 import math
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.record_writer import RecordWriter
 
-from mjx_loco.interface import Metrics
 from mjx_loco.run.folder import RunFolder, write_whole
-from mjx_loco.task.gait import GAITS
-from mjx_loco.task.metrics import LABELS
 
 Row = dict[str, float]
 
 
-def summary(metrics: Metrics, stats: dict[str, Any], speed_limits: Any) -> Row:
-    """An iteration's means by name. One with no samples is left out."""
-    row = {f"ppo/{name}": value for name, value in stats.items()}
-    for group, labels in LABELS.items():
-        row |= {f"{group}/{label}": total / n for label, total, n in zip(labels, *metrics[group], strict=True) if n}
-    row |= {f"speed_limit/{gait}": vx for gait, (vx, _) in zip(GAITS, speed_limits, strict=True)}
+def rounded(row: dict[str, Any]) -> Row:
     return {name: float(f"{value:.5g}") for name, value in row.items() if math.isfinite(value)}
 
 
 def read_metrics(path: Path) -> list[Row]:
-    """Every whole line; a kill can cut the last one short."""
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n")[:-1]] if path.exists() else []
+    """Every whole record. A kill can cut a line short, and an editor can add a blank one."""
+    rows = []
+    for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines() if path.exists() else ():
+        with suppress(ValueError):
+            rows.append(json.loads(line))
+    return [row for row in rows if isinstance(row, dict) and "steps" in row]
 
 
 class MetricsLog:

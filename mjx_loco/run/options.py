@@ -4,20 +4,19 @@ from typing import Any, NamedTuple
 
 from mjx_loco.importer.skeleton import AXES
 from mjx_loco.importer.stance import KNEES
-from mjx_loco.learn.estimators import ESTIMATORS
-from mjx_loco.learn.layers import ACTIVATIONS
+from mjx_loco.policy.layers import ACTIVATIONS
+from mjx_loco.run.registry import Registry
 from mjx_loco.sim.actuator import MAX_LATENCY
 from mjx_loco.sim.engines import ENGINES
-from mjx_loco.sim.terrain import KINDS
-from mjx_loco.task import barriers, commands, controller, privileged, rewards, speeds
+from mjx_loco.task import barriers, commands, gait, speeds
 
 
 class Option(NamedTuple):
     default: Any
     allowed: Any  # (low, high) for each number, a list of choices, or None
     doc: str
-    scale: str = ""  # the attribute of `Size` that multiplies the default, which is a Go1's
-    shape: str = ""  # for tuples: "range", "xyz", "widths", "joints" (1, 3 or 12 values), or "" for any length
+    scale: str = ""  # how `Size.scaled` grows the default, which is a Go1's
+    shape: str = ""  # "path"; or for tuples "range", "fixed", "widths", "joints" (1, 3 or 12), "gaits" or "set" (any)
     inferred: bool = False  # None until set, since the robot's file decides; `default` only gives the type
 
     @property
@@ -45,7 +44,7 @@ def _inferred(example: Any, allowed: Any, doc: str, shape: str = "") -> Option:
 
 _SHARE, _POSITIVE = (0, 1), (0, 1e3)
 
-OPTIONS: dict[str, Option] = {
+_FIXED: dict[str, Option] = {
     "total_steps": Option(ByDevice(20_000_000, 300_000_000), (1, 1e13), "Control steps to train for, over all robots"),
     "max_minutes": Option(0.0, (0, 1e6), "Stop this command after so many minutes; 0 for no limit"),
     "num_envs": Option(ByDevice(512, 4096), (1, 2**22), "Robots, over all devices"),
@@ -55,8 +54,8 @@ OPTIONS: dict[str, Option] = {
     "checkpoint_seconds": Option(120.0, (0, 1e6), "Time between checkpoints"),
     "final_scorecard": Option(True, None, "End with the quick scorecard"),
     "episode_seconds": Option(15.0, (0.1, 600), "The longest episode"),
-    "robot.file": Option("", None, "The robot's URDF or MJCF"),
-    "robot.actuator": Option("", None, "An actuator net's .npz, to use in place of PD"),
+    "robot.file": Option("", None, "The robot's URDF or MJCF", shape="path"),
+    "robot.actuator": Option("", None, "An actuator net's .npz, to use in place of PD", shape="path"),
     "robot.score_on": Option("trained", ["trained", "pd"], "The motors of scores and videos"),
     "robot.forward": Option("+x", list(AXES), "The axis of the file's root link that points forward"),
     "robot.up": Option("+z", list(AXES), "The one that points up"),
@@ -76,23 +75,29 @@ OPTIONS: dict[str, Option] = {
     "robot.foot_radius": _inferred(0.0, (1e-3, 1), "m"),
     "robot.shin_radius": _inferred(0.0, (1e-3, 1), "m"),
     "robot.thigh_radius": _inferred(0.0, (1e-3, 1), "m; also the knee's"),
-    "robot.trunk_size": _inferred((0.0,), (1e-3, 5), "m, the half sizes of the trunk's box", "xyz"),
-    "sim.substeps": Option(2, (1, 20), "Physics steps in each 20 ms control step"),
+    "robot.trunk_size": _inferred((0.0,) * 3, (1e-3, 5), "m, the half sizes of the trunk's box", "fixed"),
+    "sim.substeps": _inferred(2, (1, 20), "Physics steps in each 20 ms control step: 2, or as many as the gains need"),
     "sim.iterations": Option(4, (1, 100), "Newton iterations of the constraint solver"),
     "control.action_scale": Option(0.5, (0.01, 2), "rad per unit of action"),
     "control.prior": Option(1.0, (0, 2), "Weight of the open-loop stepping motion to which actions are added"),
     "control.clock_range": Option(0.4, (0, 0.9), "The share by which the policy may speed or slow its clock"),
-    "control.frame": Option(controller.FRAME_PARTS[:6], list(controller.FRAME_PARTS), "What each frame holds"),
+    "control.max_acceleration": Option(4.0, _POSITIVE, "m/s², at which a new velocity is ramped in; 0 for at once"),
+    "control.heading_gain": Option(1.0, (0, 10), "Per s: yaw rate added for each rad that the gyro has fallen behind"),
+    "control.limit_margin": Option(0.05, (0, 0.5), "rad by which targets stay within the joints' limits"),
     "control.history_bins": Option((1, 1, 2, 4, 8, 14), (1, 100), "Frames averaged into each input, newest first"),
-    "terrain.flat_share": Option(0.3, _SHARE, "Share of the robots on flat ground"),
-    **{
-        f"terrain.share.{name}": Option(kind.share, _SHARE, "Relative share of the other robots")
-        for name, kind in list(KINDS.items())[1:]
-    },
+    "terrain.flat_share": Option(0.35, _SHARE, "Share of the robots on flat ground"),
+    "terrain.map.file": Option("", None, "A height map of your own, as .npy or an image", shape="path"),
+    "terrain.map.cell": Option(0.05, (1e-3, 10), "m between its samples"),
+    "terrain.map.height": Option(1.0, (1e-4, 1e3), "m for an array's 1, or for white"),
+    "terrain.map.share": Option(0.5, _SHARE, "Its share of the robots that are not on flat ground"),
+    "terrain.ways": Option(
+        (1.0, 0.0, 0.0, 0.0), _SHARE, "Shares that cross forwards, backwards, sideways and any way", shape="fixed"
+    ),
+    "terrain.free_ways": Option((0.3, 0.25, 0.3, 0.15), _SHARE, "The same, of those told no gait", shape="fixed"),
     "terrain.levels": Option(10, (1, 100), "Levels of difficulty"),
     "terrain.start_level": Option(2, (0, 99), "The highest level that robots start on"),
     "terrain.demotion": Option(0.25, (0, 10), "Levels lost by getting stuck or leaving the gait"),
-    "terrain.max_step": Option(0.27, (0, 2), "m, the top level's stairs", "climb"),
+    "terrain.max_step": Option(0.28, (0, 2), "m, the top level's stairs", "climb"),
     "terrain.max_slope": Option(35.0, (0, 50), "Degrees, the top level's slopes"),
     "terrain.max_roughness": Option(0.08, (0, 1), "m, the top level's rough ground", "length"),
     "terrain.max_block": Option(0.2, (0, 2), "m, from the lowest block to the highest", "climb"),
@@ -102,8 +107,22 @@ OPTIONS: dict[str, Option] = {
     "terrain.max_lag": Option(2.0, _POSITIVE, "m behind the commanded distance at which a robot has failed", "length"),
     "terrain.min_gait_match": Option(0.78, _SHARE, "Share of the footfalls that must follow the clock to earn a level"),
     "commands.given": Option(
-        commands.GIVEN[:-1], list(commands.GIVEN), "What the policy is told; the rest stay at their defaults"
+        (*commands.VELOCITY, *commands.OPTIONAL),
+        list(commands.GIVEN),
+        "What the policy is told; the rest stay at their defaults",
     ),
+    "commands.optional": Option(
+        commands.OPTIONAL, list(commands.OPTIONAL), "Those that it can be left to choose", shape="set"
+    ),
+    "commands.gaits": Option(
+        gait.GAITS, None, "The gaits that it can be told; docs/extending.md adds one", shape="gaits"
+    ),
+    "commands.free.share": Option(0.4, _SHARE, "Share of the robots that are told no gait"),
+    "commands.free.hz": Option(
+        (1.5, 2.3), (0.1, 10), "Their clock at rest, and at `commands.vx`", "frequency", "fixed"
+    ),
+    "commands.free.step_height": Option(0.05, (0, 2), "m, the step that their actions are added to", "length"),
+    "commands.free.duty": Option((0.68, 0.52), (0.1, 0.9), "Their clock's duty factor, likewise", shape="fixed"),
     "commands.curriculum": Option("limits", list(speeds.CURRICULA), "How vx and the yaw rate widen"),
     "commands.march": Option(False, None, "Step on the spot at zero velocity, instead of standing"),
     "commands.least_speed": Option(0.0, (0, 20), "m/s, the least size of vx on open ground", "speed"),
@@ -113,19 +132,20 @@ OPTIONS: dict[str, Option] = {
     "commands.max_vx": Option(3.0, (0.01, 20), "m/s, where widening stops", "sprint"),
     "commands.max_backward": Option(1.2, (0, 20), "m/s, the same backwards", "speed"),
     "commands.max_yaw_rate": Option(2.0, (0.01, 20), "rad/s, where widening stops", "frequency"),
-    "commands.widen_above": Option(0.65, _SHARE, "The tracking reward near a limit that widens it"),
+    "commands.widen_above": Option(0.72, _SHARE, "The tracking reward near a limit that widens it"),
     "commands.max_stride": Option(
         0.75, (0.01, 20), "m; a fast command raises the step frequency to keep within it", "length"
     ),
-    "commands.terrain_speed": _range((0.35, 0.7), (0, 20), "m/s off flat ground", "speed"),
-    "commands.body_height": _range((0.22, 0.34), (0.01, 5), "m", "length"),
+    "commands.terrain_speed": _range((0.3, 0.75), (0, 20), "m/s off flat ground", "speed"),
+    "commands.body_height": _range((0.22, 0.34), (0.01, 5), "m", "height"),
     "commands.step_frequency": _range((2.0, 4.0), (0.1, 10), "Hz", "frequency"),
     "commands.step_height": _range((0.04, 0.16), (0, 2), "m", "length"),
     "commands.stance_width": _range((0.18, 0.36), (0, 5), "m", "width"),
+    "commands.duty": _range((0.4, 0.7), (0.1, 0.9), "The share of a cycle for which a foot is down"),
     "commands.body_pitch": Option(0.4, (0, 1), "rad, ±, if it is given"),
-    "commands.default.body_height": Option(0.3, (0.01, 5), "m", "length"),
+    "commands.default.body_height": Option(0.3, (0.01, 5), "m", "height"),
     "commands.default.step_frequency": Option(2.5, (0.1, 10), "Hz", "frequency"),
-    "commands.default.step_height": Option(0.08, (0, 2), "m", "length"),
+    "commands.default.step_height": Option(0.11, (0, 2), "m", "length"),
     "commands.default.stance_width": Option(0.26, (0, 5), "m", "width"),
     "commands.duration": _range((2.0, 6.0), (0.1, 600), "s until a command is redrawn"),
     "commands.stand_share": Option(0.08, _SHARE, "Share of the commands that are zero"),
@@ -133,19 +153,9 @@ OPTIONS: dict[str, Option] = {
     "rewards.mask": Option(
         "asymmetric",
         ["asymmetric", "full", "reduced"],
-        "Where `rewards.rough` applies: off flat ground, nowhere or everywhere",
+        "Where `rewards.off_flat` applies: off flat ground, nowhere or everywhere",
     ),
     "rewards.look_ahead": Option(0.12, (0, 2), "m along the way at which foot clearance reads the ground", "length"),
-    **{
-        f"rewards.weight.{name}": Option(
-            term.weight, (-1e6, 0) if term.role == "cost" else (0, 1e6), f"Weight of a {term.role}"
-        )
-        for name, term in rewards.TERMS.items()
-    },
-    **{
-        f"rewards.rough.{name}": Option(term.rough, (0, 10), "Mask off flat ground")
-        for name, term in rewards.TERMS.items()
-    },
     "barriers.form": Option("exponential", list(barriers.FORMS), "The shape of h"),
     "barriers.joint_angle": Option(0.1269, _POSITIVE, "A, for the joint angles"),
     "barriers.joint_speed": Option(0.05, _POSITIVE, "A, for the joint speeds"),
@@ -160,53 +170,77 @@ OPTIONS: dict[str, Option] = {
     "randomization.friction": _range((0.3, 1.25), (0.01, 5), "Raised on a slope to tan(slope) + 0.15"),
     "randomization.softness": _range((0.02, 0.025), (0.001, 0.2), "s, the contact's time constant"),
     "randomization.payload": _range((-1.0, 3.0), (-100, 1e3), "kg on the trunk", "mass"),
-    "randomization.com_shift": Option((0.05, 0.03, 0.05), (0, 1), "m, ±, the trunk's centre of mass", "length", "xyz"),
+    "randomization.com_shift": Option(
+        (0.05, 0.03, 0.05), (0, 1), "m, ±, the trunk's centre of mass", "length", "fixed"
+    ),
     "randomization.strength": _range((0.85, 1.1), (0.1, 3), "Factor on the torque"),
     "randomization.gains": _range((0.9, 1.1), (0.1, 3), "Factors on kp and on kd"),
     "randomization.joint_friction": _range((0.0, 2.0), (0, 10), "Factor on the joints' dry friction"),
-    "randomization.joint_offset": Option(0.02, _SHARE, "rad, ±, the encoders' error"),
+    "randomization.joint_offset": Option(0.03, _SHARE, "rad, ±, the encoders' error"),
     "randomization.latency": _range((0.0, 0.03), (0, MAX_LATENCY), "s from sensing to acting"),
-    "randomization.push": Option(2.6, (0, 20), "m/s, the hardest push at the top level of flat ground", "speed"),
+    "randomization.drop": _range((0.025, 0.07), (0, 1), "m above the ground at which an episode starts", "length"),
+    "randomization.push": Option(3.2, (0, 20), "m/s, the hardest push at the top level of flat ground", "speed"),
     "randomization.push_interval": Option(5.0, (0.1, 1e6), "s, the mean wait for a push"),
-    "noise.gyro": Option(0.2, (0, 10), "rad/s, ±"),
-    "noise.gravity": Option(0.05, _SHARE, "±"),
-    "noise.joint_pos": Option(0.01, _SHARE, "rad, ±"),
-    "noise.joint_vel": Option(1.5, (0, 20), "rad/s, ±"),
     "network.symmetric": Option(True, None, "Make actor and critic exactly left-right symmetric"),
-    "network.encoder": _widths(ByDevice((128,), (256,)), "The history encoder's layers"),
+    "network.encoder": _widths((256,), "The history encoder's layers"),
     "network.gru": _widths(ByDevice(128, 256), "The GRU's width"),
-    "network.body": _widths(ByDevice((256, 128), (512, 256, 128)), "The actor's layers after the encoder"),
-    "network.critic": _widths(ByDevice((256, 128), (512, 256, 128)), "The critic's layers"),
+    "network.body": _widths(ByDevice((384, 128), (512, 256, 128)), "The actor's layers after the encoder"),
+    "network.critic": _widths(ByDevice((128, 128), (512, 256, 128)), "The critic's layers"),
     "network.activation": Option("relu", list(ACTIVATIONS), "Of every hidden layer"),
-    "network.estimates": Option(
-        ("velocity", "body_height", "foot_height", "foot_force", "rise_ahead", "friction"),
-        list(privileged.MIRRORS),
-        "What the estimator infers",
-    ),
-    "network.privileged": Option(
-        tuple(privileged.MIRRORS)[:-1], list(privileged.MIRRORS), "What the critic sees beside the frame"
-    ),
     "network.initial_std": Option(0.35, (0.001, 5), "Of the exploration noise, in units of action"),
-    "estimator.kind": Option("joint", list(ESTIMATORS), "How the actor infers `network.estimates`"),
     "estimator.latent": _widths(16, "The latent's size, for `cenet` and `rma`"),
     "estimator.beta": Option(0.1, _POSITIVE, "For `cenet`: weight of the KL divergence per latent number"),
     "estimator.teacher_share": Option(0.85, (0, 0.999), "For `rma`: the share of the budget before the adapter learns"),
-    "ppo.rollout_steps": Option(24, (2, 1024), "Steps of each robot in an iteration"),
-    "ppo.epochs": Option(2, (1, 100), "Passes over each rollout"),
+    "ppo.rollout_steps": Option(ByDevice(16, 24), (2, 1024), "Steps of each robot in an iteration"),
+    "ppo.epochs": Option(ByDevice(1, 2), (1, 100), "Passes over each rollout"),
     "ppo.minibatches": Option(ByDevice(4, 8), (1, 1024), "In each pass; it must divide the robots of each device"),
     "ppo.optimizer": Option("muon", ["muon", "adam"], "For the hidden layers' kernels; other weights always use Adam"),
     "ppo.learning_rate": Option(
         ByDevice(3e-3, 1e-3), (1e-5, 0.1), "The critic's rate, and the most that the actor's may be"
     ),
-    "ppo.target_kl": Option(
-        ByDevice(0.025, 0.02), (1e-5, 1), "The actor's rate adapts to hold this divergence per iteration"
-    ),
+    "ppo.target_kl": Option(0.02, (1e-5, 1), "The actor's rate adapts to hold this divergence per iteration"),
     "ppo.clip": Option(0.2, (0.001, 1), "Of the probability ratio"),
-    "ppo.entropy": Option(ByDevice(0.005, 0.002), _SHARE, "Weight of the entropy bonus"),
+    "ppo.entropy": Option(ByDevice(0.005, 0.002), _SHARE, "Weight of the entropy bonus at first"),
+    "ppo.half_life": Option(
+        500, (0, 1e9), "Iterations in which it and `ppo.target_kl` fall halfway to their floor; 0 for never"
+    ),
+    "ppo.floor": Option(0.2, _SHARE, "The share of each that remains"),
     "ppo.discount": Option(ByDevice(0.98, 0.99), _SHARE, "γ"),
-    "ppo.trace": Option(ByDevice(0.92, 0.95), _SHARE, "λ of the advantage estimate"),
+    "ppo.gae_lambda": Option(ByDevice(0.92, 0.95), _SHARE, "λ of the advantage estimate"),
     "ppo.reward_scale": Option(0.05, (1e-6, 1e3), "Keeps values near 1"),
     "ppo.estimator_weight": Option(2.0, _POSITIVE, "Of the estimator's loss"),
     "ppo.max_gradient_norm": Option(1.0, (1e-3, 1e3), "For the actor and the critic apart"),
     "ppo.average_over": Option(20, (1, 1000), "Iterations over which the saved policy's weights are averaged"),
 }
+
+_FRAME = ("gyro", "gravity", "joint_pos", "joint_vel", "last_target", "clock")
+_ESTIMATES = ("velocity", "body_height", "foot_height", "foot_force", "rise_ahead", "friction")
+_PRIVILEGED = (
+    *("velocity", "body_height", "ground_normal", "foot_height", "foot_force", "rise_ahead", "height_scan", "friction"),
+    *("softness", "payload", "com_shift", "motors", "push", "masked", "safety", "mean_error"),
+)
+
+
+def options(registry: Registry) -> dict[str, Option]:
+    """The fixed options, and those that follow from what the registry holds."""
+    onboard, privileged = (
+        [name for name, term in registry.observations.items() if term.source != other]
+        for other in ("simulator", "controller")
+    )
+    table = _FIXED | {
+        "control.frame": Option(_FRAME, onboard, "What each frame holds"),
+        "network.estimates": Option(_ESTIMATES, privileged, "What the estimator infers"),
+        "network.privileged": Option(_PRIVILEGED, privileged, "What the critic sees beside the frame"),
+        "estimator.kind": Option("joint", list(registry.estimators), "How the actor infers `network.estimates`"),
+    }
+    for name, kind in registry.terrains.items():
+        table[f"terrain.share.{name}"] = Option(float(kind.share), _SHARE, "Relative share of those off flat ground")
+    for name, sensor in registry.observations.items():
+        if sensor.source == "sensor":
+            table[f"noise.{name}"] = Option(float(sensor.noise), _POSITIVE, "±, in the sensor's unit")
+    for name, term in registry.rewards.items():
+        table[f"rewards.weight.{name}"] = Option(float(term.weight), (-1e6, 0) if term.role == "cost" else (0, 1e6), "")
+        table[f"rewards.off_flat.{name}"] = Option(float(term.off_flat), (0, 10), "")
+        if term.chosen:
+            table[f"rewards.chosen.{name}"] = Option(float(term.chosen[1]), _POSITIVE, "")
+    return table

@@ -4,15 +4,18 @@ import argparse
 from pathlib import Path
 
 from mjx_loco.run import checkpoints
+from mjx_loco.run.console import say
 from mjx_loco.run.folder import RunFolder
 
 
 def ship(run: RunFolder, target: RunFolder) -> None:
-    config, robot = run.read()
-    trained, steps = run.trained(config, robot), int(checkpoints.saved(run.checkpoints)[0].name)
+    stored = run.read()
+    checkpoint = checkpoints.load_newest(run.checkpoints, stored.config, say)
     target.path.mkdir(parents=True)
-    target.write(config, robot)
-    checkpoints.save(target.checkpoints, steps, {"policy": trained}, {})
+    target.write(stored)
+    checkpoints.save(
+        target.checkpoints, {part: checkpoint.arrays[part] for part in ("policy", "critic")}, checkpoint.facts
+    )
     for marker in target.checkpoints.glob("*/commit_success.txt"):
         marker.write_text("")  # Orbax notes the absolute path there
 
@@ -22,4 +25,4 @@ if __name__ == "__main__":
     parser.add_argument("run", type=Path)
     parser.add_argument("target", type=Path, help="must not exist")
     flags = parser.parse_args()
-    ship(RunFolder(flags.run), RunFolder(flags.target))
+    ship(RunFolder(flags.run.expanduser()), RunFolder(flags.target.expanduser()))

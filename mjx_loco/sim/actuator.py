@@ -31,12 +31,18 @@ def delayed_target(targets: Any, latency: Any, start: Any, duration: float) -> A
 def motor_torque(robot: Robot, motors: Motors, target: Any, angle: Any, speed: Any) -> Any:
     """PD control."""
     wanted = motors.stiffness * robot.kp * (target - angle - motors.offset) - motors.damping * robot.kd * speed
-    return _delivered(robot, motors, wanted, speed)
+    return delivered(robot, motors, wanted, speed)
 
 
-def _delivered(robot: Robot, motors: Motors, wanted: Any, speed: Any) -> Any:
-    """The torque that drives a joint faster fades out between half its speed limit and the limit."""
-    low, high = (robot.torque_limits * (2 - 2 * way * speed / robot.speed_limits).clip(0, 1) for way in (-1, 1))
+def delivered(robot: Robot, motors: Motors, wanted: Any, speed: Any) -> Any:
+    """The torque that drives a joint faster fades out between its corner speed and its speed limit."""
+    fade = robot.driving_torques / (robot.speed_limits - robot.corner_speeds)
+
+    def most(speed: Any) -> Any:
+        driving = (fade * (robot.speed_limits - speed)).clip(0, robot.driving_torques)
+        return driving + (speed < 0) * (robot.torque_limits - robot.driving_torques)
+
+    low, high = most(-speed), most(speed)
     return motors.strength * wanted.clip(-low, high)
 
 
@@ -58,7 +64,7 @@ class Drive:
         now = xp.stack([motors.stiffness * (angle + motors.offset - target), motors.damping * speed], axis=-1)
         window = xp.concat([now[..., None], past], axis=-1)
         wanted = self.robot.net((window @ self._sampling).reshape(*angle.shape, 6))
-        return _delivered(self.robot, motors, wanted, speed), window[..., :-1]
+        return delivered(self.robot, motors, wanted, speed), window[..., :-1]
 
 
 def friction_torque(robot: Robot, motors: Motors, speed: Any, timestep: float) -> Any:

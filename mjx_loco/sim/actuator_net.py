@@ -30,6 +30,13 @@ class ActuatorNet(NamedTuple):
             x = x / (1 + abs(x))
         return (x @ self.w3.T + self.b3)[..., 0]
 
+    @property
+    def gains(self) -> tuple[float, float]:
+        """The kp and kd that it acts with, over the errors and speeds of a walk."""
+        x = np.mgrid[-0.15:0.15:7j, -3:3:7j].reshape(2, -1).T
+        kp, kd = np.linalg.lstsq(-x, self(np.repeat(x, 3, axis=1)))[0]
+        return float(f"{kp:.3g}"), float(f"{kd:.3g}")
+
     @staticmethod
     def load(path: Path) -> "ActuatorNet":
         try:

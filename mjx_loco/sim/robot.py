@@ -26,11 +26,16 @@ class Size(NamedTuple):
     width: float = 1.0  # of the track
     strength: float = 1.0  # of its motors for its size, at most 1
     tread: float = 1.0  # real stairs do not grow with a robot, so a large one gets the shortest that its shins allow
+    drop: float = 0.0  # m from the trunk's origin down to the thighs' joints
 
     @staticmethod
     def of(leg: float, mass: float) -> "Size":
         """From the length of thigh and calf in m, and kg."""
         return Size(round(float(leg) / 0.426, 3), round(mass / 12.744, 3))
+
+    def scaled(self, unit: str, value: float) -> float:
+        """A Go1's value for this robot. `unit` is one of these attributes, or "height" for the trunk's."""
+        return round(value * self.length + self.drop if unit == "height" else value * getattr(self, unit), 4)
 
     @property
     def time(self) -> float:
@@ -86,7 +91,7 @@ class Robot:
     dry_friction: np.ndarray
     joint_inertia: np.ndarray  # what each joint alone accelerates, in the default pose
     standing: Standing
-    kp: float
+    kp: float  # an actuator net's own, if there is one
     kd: float
     mass: float
     trunk_mass: float
@@ -98,8 +103,12 @@ class Robot:
     knee_radius: float
     trunk_centre: np.ndarray  # (3,)
     trunk_half_size: np.ndarray  # (3,)
+    bumpers: np.ndarray  # (up to 4, 4) centres and radii of spheres that cover what sticks out of the trunk's box
+    driving_torques: np.ndarray  # the most with which a motor speeds its joint up; it brakes with `torque_limits`
+    corner_speeds: np.ndarray  # above them that torque fades, to nothing at the speed limit
     mirror_signs: tuple[float, ...]  # empty, unless the model overrides those that its axes imply
     net: ActuatorNet | None
+    meshes: bytes = b""  # an .npz of what the robot looks like, if its file had visual meshes
 
     @staticmethod
     def from_xml(xml: str) -> "Robot":
@@ -113,19 +122,27 @@ class Robot:
         single, numerics = np.float32, [model.numeric(i).name for i in range(model.nnumeric)]
         feet = np.array([data.geom(f"{leg}_foot").xpos for leg in LEGS])
         jacobians = np.cross(data.xaxis[1:].reshape(4, 3, 3), feet[:, None] - data.xanchor[1:].reshape(4, 3, 3))
+        torques, speeds = model.jnt_actfrcrange[1:, 1], model.numeric("speed_limits").data
+        sites = [site for site in map(model.site, range(model.nsite)) if site.name.startswith("bumper")]
+        net = ActuatorNet.of(model)
+        kp, kd = net.gains if net else (model.numeric(name).data.item() for name in ("kp", "kd"))
+
+        def stated(name: str, otherwise: Any) -> np.ndarray:
+            return np.array(model.numeric(name).data if name in numerics else otherwise, single)
+
         return Robot(
             xml=xml,
             name=mujoco.MjSpec.from_string(xml).modelname,
             joint_names=tuple(model.joint(i).name for i in range(1, 13)),
             default_pose=data.qpos[7:].astype(single),
             joint_limits=model.jnt_range[1:].astype(single),
-            torque_limits=model.jnt_actfrcrange[1:, 1].astype(single),
-            speed_limits=model.numeric("speed_limits").data.astype(single),
+            torque_limits=torques.astype(single),
+            speed_limits=speeds.astype(single),
             dry_friction=model.dof_frictionloss[6:].astype(single),
             joint_inertia=(1 / np.diag(inverse_inertia)[6:]).astype(single),
             standing=Standing(feet.astype(single), jacobians.transpose(0, 2, 1).astype(single)),
-            kp=model.numeric("kp").data.item(),
-            kd=model.numeric("kd").data.item(),
+            kp=kp,
+            kd=kd,
             mass=model.body_mass.sum().item(),
             trunk_mass=model.body("trunk").mass.item(),
             link_offsets=model.body_pos[links].astype(single),
@@ -136,8 +153,11 @@ class Robot:
             knee_radius=model.geom("FR_thigh").size[0].item(),
             trunk_centre=model.geom("trunk").pos.astype(single),
             trunk_half_size=model.geom("trunk").size.astype(single),
-            mirror_signs=tuple(model.numeric("mirror_signs").data.tolist()) if "mirror_signs" in numerics else (),
-            net=ActuatorNet.of(model),
+            bumpers=np.array([(*site.pos, site.size[0]) for site in sites], single).reshape(-1, 4),
+            driving_torques=np.minimum(stated("driving_torques", torques), torques, dtype=single),
+            corner_speeds=stated("corner_speeds", speeds / 2),
+            mirror_signs=tuple(stated("mirror_signs", ()).tolist()),
+            net=net,
         )
 
     @cached_property
@@ -150,7 +170,10 @@ class Robot:
         strength = float(self.torque_limits.mean()) / (27.65 * size.torque)
         tread = max(min(size.length, 1.0), round(3.6 * float(np.linalg.norm(self.foot_offsets[0])), 3))
         return size._replace(
-            tread=tread, width=round(float(half_track) / 0.12675, 3), strength=min(round(strength, 3), 1.0)
+            drop=round(-float(self.link_offsets[:2, :, 2].sum(0).mean()), 3) + 0,
+            tread=tread,
+            width=round(float(half_track) / 0.12675, 3),
+            strength=min(round(strength, 3), 1.0),
         )
 
     @property

@@ -2,7 +2,7 @@
 
 Each contact is an explicit pair of spheres, a probe on the robot and a large one for the ground. Moving the two gives
 MuJoCo any point, normal and depth. A leg has two pairs: the foot's deepest contact, and the deepest of its second
-one, the knee's and the shin's. The trunk has one.
+one, the knee's and the shin's. The trunk and its bumpers share one.
 """
 
 from collections.abc import Callable
@@ -38,13 +38,14 @@ class Bumps(NamedTuple):
     """How the robot meets the ground other than with its feet."""
 
     legs: jax.Array  # (4,) a knee or a shin touches
+    head: jax.Array  # () a bumper touches
     trunk_gap: jax.Array  # () m between the trunk and the ground; negative when it touches
 
 
 def training_model(robot: Robot, timestep: float, iterations: int) -> mujoco.MjModel:
     spec = mujoco.MjSpec.from_string(robot.xml)
-    for geom in list(spec.geoms):
-        spec.delete(geom)
+    for element in [*spec.geoms, *spec.sites, *spec.meshes, *filter(None, [spec.body("head")])]:
+        spec.delete(element)
     for joint in spec.joints:
         joint.frictionloss = 0  # the actuator model applies it, without 12 more constraint rows
     option, off = spec.option, mujoco.mjtDisableBit
@@ -99,12 +100,18 @@ def place_contacts(robot: Robot, terrain: Terrain, tile: Tile, qpos: jax.Array) 
         middle = (start + tip) * 0.5
         return contact.shaft(terrain.patch(tile, middle.x, middle.y), middle, tip - middle, radius)
 
-    (sole, toe), (kneecap, _), (shoulder, _) = _each(
-        sphere, (foot, robot.foot_radius), (knee, robot.knee_radius), (corner, height)
+    balls = [(foot, robot.foot_radius), (knee, robot.knee_radius), (corner, height)]
+    if len(robot.bumpers):
+        bumpers = np.resize(robot.bumpers, (4, 4))
+        balls.append((position + orientation.rotate(Vec.of(bumpers)), bumpers[:, 3]))
+    (sole, toe), (kneecap, _), (shoulder, _), *heads = _each(
+        sphere, *((at, r * np.ones(4, np.float32)) for at, r in balls)
     )
     shin, flank = _each(shaft, (foot, knee, robot.shin_radius), (waist, corner, height))
     shin, quarters = contact.deepest(shin, kneecap), contact.deepest(flank, shoulder)
-    belly = jax.tree.map(lambda x: x[jnp.argmin(quarters.distance)], quarters)
+    hull = contact.deepest(quarters, *(first for first, _ in heads))
+    belly = jax.tree.map(lambda x: x[jnp.argmin(hull.distance)], hull)
+    head = heads[0][0].distance.min() < 0 if heads else jnp.zeros((), bool)
 
     def spheres(touch: Contact, origin: Vec, frame: Quat) -> tuple[jax.Array, jax.Array]:
         ground = touch.point - touch.normal * (touch.distance + _GROUND_RADIUS)
@@ -119,4 +126,4 @@ def place_contacts(robot: Robot, terrain: Terrain, tile: Tile, qpos: jax.Array) 
         trunk_probe[None],
         jnp.concatenate([robot.foot_offsets, leg_probe], axis=1).reshape(8, 3),
     ]
-    return jnp.concatenate(in_body_order), Bumps(shin.distance < 0, belly.distance)
+    return jnp.concatenate(in_body_order), Bumps(shin.distance < 0, head, quarters.distance.min())

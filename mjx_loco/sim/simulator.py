@@ -20,6 +20,7 @@ class Readings(NamedTuple):
     power: jax.Array  # (12,) W
     foot_force: jax.Array  # (4,) N
     leg_contact: jax.Array  # (4,) the share of the step in which a knee or shin touched
+    head_contact: jax.Array  # () the same for what sticks out of the trunk
     trunk_contact: jax.Array  # () the same for the trunk
     trunk_gap: jax.Array  # () m
 
@@ -89,7 +90,8 @@ class Simulator:
 def _read(substep: tuple[Physics, jax.Array, scene.Bumps, Reply]) -> Readings:
     before, torque, bumps, (after, foot_force) = substep
     power = torque * (before.qvel + after.qvel)[6:] / 2
-    return Readings(torque, power, foot_force, 1.0 * bumps.legs, 1.0 * (bumps.trunk_gap < 0), bumps.trunk_gap)
+    touches = (1.0 * touch for touch in (bumps.legs, bumps.head, bumps.trunk_gap < 0))
+    return Readings._make([torque, power, foot_force, *touches, bumps.trunk_gap])
 
 
 def _mean(readings: Readings) -> Readings:

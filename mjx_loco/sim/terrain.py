@@ -5,98 +5,38 @@ size and a rise, so treads and heights vary continuously while the table stays i
 Robots start at the origin, on level ground, and cross the pattern along +x. It repeats along y.
 """
 
-from collections.abc import Callable
-from functools import reduce
-from operator import or_
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
-from scipy import ndimage
 
-APRON = 3  # level cells between the origin and the pattern
-LENGTH = 7  # cells of pattern; beyond them the ground is level again
+from mjx_loco.errors import UserError
+
+APRON = 3  # level cells between the origin and a pattern that is crossed
 _BEHIND = 2  # level cells behind the origin
-_ROWS = _BEHIND + APRON + LENGTH + 2
 
 Pattern = Callable[[np.random.Generator, int], np.ndarray]
-"""Returns (LENGTH + 1, width, 3): each cell's height at its centre and its change across x and y, in rises.
+"""Given a width, returns (rows, columns) heights in rises, or (rows, columns, 3) with their changes across x and y.
 
-The last row continues for ever, so it must be level. On open ground it repeats the first instead.
+If robots cross it, the last row goes on for ever, so it must be level.
 """
-
-
-def _flat(rng: np.random.Generator, width: int) -> np.ndarray:
-    return np.zeros((LENGTH + 1, width, 3))
-
-
-def _stairs(rng: np.random.Generator, width: int) -> np.ndarray:
-    cells = _flat(rng, width)
-    cells[..., 0] = np.minimum(np.arange(LENGTH + 1) + 1, LENGTH)[:, None]
-    return cells
-
-
-def _slope(rng: np.random.Generator, width: int) -> np.ndarray:
-    cells = _stairs(rng, width)
-    cells[:-1] += (-0.5, 1, 0)
-    return cells
-
-
-def _rough(rng: np.random.Generator, width: int) -> np.ndarray:
-    cells = _flat(rng, width)
-    cells[:-1] = rng.uniform(-0.5, 0.5, (LENGTH, width, 3))
-    return cells
-
-
-def _blocks(rng: np.random.Generator, width: int) -> np.ndarray:
-    cells = _flat(rng, width)
-    cells[:-1, :, 0] = rng.choice([-0.5, 0, 0.5], (LENGTH, width))
-    return cells
-
-
-def _fractal(rng: np.random.Generator, width: int) -> np.ndarray:
-    """Two octaves of smooth noise, the second with twice the frequency and a quarter of the height."""
-    corners = np.zeros((LENGTH, width))
-    for knots, gain in ((3, 1.0), (6, 0.25)):
-        lattice = rng.uniform(-0.5, 0.5, (knots, max(width * knots // LENGTH, 1)))
-        corners += gain * ndimage.zoom(
-            lattice, np.divide(corners.shape, lattice.shape), mode="grid-wrap", grid_mode=True
-        )
-    a, b, c, d = (np.roll(corners, shift, (0, 1)) for shift in ((0, 0), (0, -1), (-1, 0), (-1, -1)))
-    cells = np.stack([(a + b + c + d) / 4, (c + d - a - b) / 2, (b + d - a - c) / 2], axis=-1)
-    return np.concatenate([cells, cells[:1]])
 
 
 class Kind(NamedTuple):
     pattern: Pattern
-    limit: str  # the option under `terrain` that gives the hardest level's rise in m, or its angle in degrees
+    limit: str | float  # the hardest level's rise in m, or the option under `terrain` that gives it
     share: float  # default share of the robots that are not on flat ground
     direction: float = 1.0  # -1 turns the pattern upside down
-    sloped: bool = False
-    open: bool = False  # the pattern repeats along x, and robots roam on it under any command
-
-
-KINDS = {
-    "flat": Kind(_flat, "max_step", 0.0, open=True),
-    "stairs_up": Kind(_stairs, "max_step", 0.38),
-    "stairs_down": Kind(_stairs, "max_step", 0.36, direction=-1.0),
-    "slope_up": Kind(_slope, "max_slope", 0.07, sloped=True),
-    "slope_down": Kind(_slope, "max_slope", 0.07, direction=-1.0, sloped=True),
-    "rough": Kind(_rough, "max_roughness", 0.06),
-    "blocks": Kind(_blocks, "max_block", 0.06),
-    "fractal": Kind(_fractal, "max_roughness", 0.0, open=True),
-}
-FLAT = 0
-
-
-def is_open(kind: jax.Array) -> jax.Array:
-    return reduce(or_, (kind == index for index, each in enumerate(KINDS.values()) if each.open))
+    sloped: bool = False  # the limit is an angle in degrees
+    open: bool = False  # the pattern repeats along x too, and robots roam on it under any command
+    cell: float = 0.0  # m, if it is not drawn from `terrain.tread`
 
 
 class Tile(struct.PyTreeNode):
-    kind: jax.Array  # () index into KINDS
+    kind: jax.Array  # () index into the terrain's kinds
     cell: jax.Array  # () m; on stairs, the tread
     rise: jax.Array  # () m per unit of the pattern
     shift: jax.Array  # () cells along y, so that robots meet different parts of a pattern
@@ -121,38 +61,71 @@ class Patch(NamedTuple):
     cells: tuple[Plane, ...]  # behind right, behind left, ahead right, ahead left
 
 
-class Terrain:
-    """The patterns of all kinds, `width` cells wide."""
+def pick(values: Sequence[Any], index: Any) -> Any:
+    """`values[index]` for a short table, without a lookup that XLA would not vectorise."""
+    result = jnp.asarray(values[0])
+    for position, value in enumerate(values):
+        result = result if np.all(value == values[0]) else jnp.where(index == position, value, result)
+    return result
 
-    def __init__(self, width: int) -> None:
+
+def _cells(name: str, kind: Kind, rng: np.random.Generator, width: int) -> np.ndarray:
+    cells = kind.direction * np.asarray(kind.pattern(rng, width), np.float32)
+    if cells.ndim == 2:
+        cells = cells[..., None] * (1, 0, 0)
+    if cells.ndim != 3 or cells.shape[2] != 3 or not cells.size or not np.isfinite(cells).all():
+        raise UserError(f"The terrain {name!r} must give finite (rows, columns) heights; its shape is {cells.shape}.")
+    return cells
+
+
+def _vertices(cells: np.ndarray, kind: Kind) -> np.ndarray:
+    """(rows, columns, 12): the four planes around each vertex, so that a patch is one lookup."""
+    before = cells[-1:] if kind.open else np.zeros((_BEHIND + APRON, *cells.shape[1:]))
+    cells = np.concatenate([before, cells, cells[:0] if kind.open else cells[-1:]])
+    corners = []
+    for x in (0, 1):
+        for y in (0, 1):
+            corner = np.roll(cells, 1 - y, axis=1)[x : len(cells) - 1 + x].copy()
+            corner[..., 0] += corner[..., 1] * (0.5 - x) + corner[..., 2] * (0.5 - y)
+            corners.append(corner)
+    return np.concatenate(corners, axis=-1).astype(np.float32)
+
+
+class Terrain:
+    """The patterns of some kinds. Those that are generated are `width` cells wide."""
+
+    def __init__(self, kinds: Mapping[str, Kind], width: int) -> None:
         rng = np.random.default_rng(0)
-        cells = np.zeros((len(KINDS), _ROWS, width, 3), np.float32)
-        for pattern, kind in zip(cells, KINDS.values(), strict=True):
-            pattern[_BEHIND + APRON : -1] = kind.direction * kind.pattern(rng, width)
-            pattern[-1] = pattern[-2]
-        corners = []
-        for x in (0, 1):
-            for y in (0, 1):
-                corner = np.roll(cells, 1 - y, axis=2)[:, x : _ROWS - 1 + x].copy()
-                corner[..., 0] += corner[..., 1] * (0.5 - x) + corner[..., 2] * (0.5 - y)
-                corners.append(corner)
-        self.width = width
-        self._corners = np.concatenate(corners, axis=-1).reshape(-1, 12)  # so that a patch is one lookup
+        self.names, self.kinds = tuple(kinds), tuple(kinds.values())
+        patterns = [_cells(name, kind, rng, width) for name, kind in kinds.items()]
+        tables = [_vertices(cells, kind) for cells, kind in zip(patterns, self.kinds, strict=True)]
+        self.lengths, self.widths = ([float(cells.shape[axis]) for cells in patterns] for axis in (0, 1))
+        self._rows = [float(len(table)) for table in tables]
+        self._starts = np.cumsum([0, *(table.size // 12 for table in tables)], dtype=np.int32)[:-1].tolist()
+        self._vertices = np.concatenate([table.reshape(-1, 12) for table in tables])
+
+    def of(self, kind: Any, field: str) -> Any:
+        """A field of the `Kind` with that index."""
+        return pick([getattr(each, field) for each in self.kinds], kind)
 
     def patch(self, tile: Tile, x: jax.Array, y: jax.Array) -> Patch:
+        rows, width, is_open = pick(self._rows, tile.kind), pick(self.widths, tile.kind), self.of(tile.kind, "open")
         row, column = jnp.floor(x / tile.cell + 0.5), jnp.floor(y / tile.cell + 0.5)
-        repeats = is_open(tile.kind) * LENGTH * jnp.floor(jnp.maximum(row - APRON - 0.5, 0) / LENGTH)
-        row = jnp.clip(row - repeats, 1 - _BEHIND, _ROWS - _BEHIND - 1)
-        wrapped = column + tile.shift - self.width * jnp.floor((column + tile.shift + 0.5) / self.width)
-        index = (tile.kind * (_ROWS - 1) + row.astype(int) + _BEHIND - 1) * self.width + wrapped.astype(int)
-        unit = jnp.take(self._corners, index, axis=0, mode="clip")
+        row = jnp.where(is_open, row, jnp.clip(row, 1 - _BEHIND, rows - _BEHIND))
+        across = _wrapped(jnp.where(is_open, row, row + _BEHIND - 1), rows)
+        index = pick(self._starts, tile.kind) + (across * width + _wrapped(column + tile.shift, width)).astype(int)
+        unit = jnp.take(self._vertices, index, axis=0, mode="clip")
         grade = tile.rise / tile.cell
         cells = (
             Plane(unit[..., i] * tile.rise, unit[..., i + 1] * grade, unit[..., i + 2] * grade) for i in (0, 3, 6, 9)
         )
-        return Patch(x - (row + repeats) * tile.cell, y - column * tile.cell, tuple(cells))
+        return Patch(x - row * tile.cell, y - column * tile.cell, tuple(cells))
 
     def height(self, tile: Tile, x: jax.Array, y: jax.Array) -> jax.Array:
         dx, dy, cells = self.patch(tile, x, y)
         tops = [cell.at(dx, dy) for cell in cells]
         return jnp.where(dx >= 0, jnp.where(dy >= 0, tops[3], tops[2]), jnp.where(dy >= 0, tops[1], tops[0]))
+
+
+def _wrapped(index: jax.Array, count: jax.Array) -> jax.Array:
+    return index - count * jnp.floor((index + 0.5) * (1 / count))

@@ -1,4 +1,4 @@
-"""What the robot is told to do, and how training draws it."""
+"""What the robot is told to do, and the envelope that every command is brought within."""
 
 from typing import Any, NamedTuple
 
@@ -9,16 +9,21 @@ from ml_collections import ConfigDict
 
 from mjx_loco.sim.robot import LEFT
 from mjx_loco.sim.spatial import Vec
-from mjx_loco.task import draw, gait, speeds
+from mjx_loco.task import draw, gait
 
-STYLE = ("body_height", "step_frequency", "step_height", "stance_width")
-GIVEN = ("vx", "vy", "yaw_rate", *STYLE, "gait", "body_pitch")  # what a policy can be told
+VELOCITY = ("vx", "vy", "yaw_rate")
+STYLE = ("body_height", "step_frequency", "step_height", "stance_width", "duty")
+THETA = ("theta1", "theta2", "theta3")
+OPTIONAL = (*STYLE, "gait")  # what a policy can be left to choose
+GIVEN = (*VELOCITY, *OPTIONAL, "body_pitch")  # what a policy can be told
+CHOOSE = -1.0  # as can any value below zero
 UNITS = {  # the attribute of `Size` that each grows with
     **dict.fromkeys(("vx", "vy"), "speed"),
     **dict.fromkeys(("yaw_rate", "step_frequency"), "frequency"),
     **dict.fromkeys(("body_height", "step_height"), "length"),
     "stance_width": "width",
 }
+MIRROR_SIGNS = {"vy": -1, "yaw_rate": -1}  # a gait's mirror image shows in the feet's phases, which frames hold
 _DEADBAND = 0.05  # m/s and rad/s
 
 
@@ -30,11 +35,13 @@ class Command(NamedTuple):
     step_frequency: Any  # Hz
     step_height: Any  # m, foot clearance at mid-swing
     stance_width: Any  # m
-    theta1: Any  # cycles; see gait.GAITS
+    theta1: Any  # cycles; see `Gait.theta`
     theta2: Any
     theta3: Any
     body_pitch: Any = 0.0  # rad, nose down
+    duty: Any = 0.5
     march: Any = 0.0  # 1 if the feet keep stepping at zero velocity
+    told: Any = None  # after `enveloped`: for each of `commands.optional`, 1, or 0 if the policy is to choose
 
     @property
     def theta(self) -> jax.Array:
@@ -49,98 +56,107 @@ class Command(NamedTuple):
         """1, or 0 when told to stand still."""
         return jnp.where(self.vx**2 + self.vy**2 + self.yaw_rate**2 > _DEADBAND**2, 1.0, self.march)
 
+    def binds(self, name: str) -> Any:
+        """1 if the robot is to obey that one of `OPTIONAL`, or 0 if its value is only where the policy starts from."""
+        return (self.told or {}).get(name, 1.0)
+
 
 def foot_places(command: Command, stance_x: Any, phase: jax.Array) -> Vec:
     """Raibert's heuristic: each foot sweeps, about its place, the ground that the commands cover during a stance."""
     place = Vec(stance_x, LEFT * command.stance_width / 2, 0.0)
-    sweep = (jnp.abs(1 - 2 * phase) - 0.5) * 0.5 / command.step_frequency * command.moving
+    sweep = (jnp.abs(1 - 2 * phase) - 0.5) * command.duty / command.step_frequency * command.moving
     return place + (command.velocity + Vec(0.0, 0.0, command.yaw_rate).cross(place)) * sweep
 
 
-MIRROR_SIGNS = Command(1, -1, -1, *[1] * 9)._asdict()  # each of the four gaits is its own mirror image
-
-
-def told(config: ConfigDict) -> tuple[str, ...]:
+def command_names(config: ConfigDict) -> tuple[str, ...]:
     """The fields of `Command` that the policy sees. The others stay at their defaults."""
-    return tuple(name for name in Command._fields if ("gait" if name.startswith("theta") else name) in config.given)
+    return tuple(name for name in Command._fields if ("gait" if name in THETA else name) in config.given)
+
+
+def optional(config: ConfigDict) -> tuple[str, ...]:
+    return tuple(name for name in OPTIONAL if name in config.optional and name in config.given)
+
+
+def gaits(config: ConfigDict) -> tuple[gait.Gait, ...]:
+    """Those that training tells apart. The free gait comes last, and its clock is a trot's."""
+    free = gait.TROT._replace(name=gait.FREE)
+    return (*config.gaits, *[free] * ("gait" in config.optional)) if "gait" in config.given else (free,)
+
+
+def gait_thetas(config: ConfigDict) -> np.ndarray:
+    """(gaits, 3): the θ that commands each."""
+    chosen = "gait" in optional(config)
+    return np.array([(CHOOSE,) * 3 if g.name == gait.FREE and chosen else g.theta for g in gaits(config)], np.float32)
 
 
 def default_command(config: ConfigDict) -> Command:
-    """Standing, with trot selected."""
-    style = (config.default[name] for name in STYLE)
-    return Command._make([0.0, 0.0, 0.0, *style, *gait.GAITS["trot"], 0.0, float(config.march)])
-
-
-def restricted(config: ConfigDict, command: Command) -> Command:
-    return default_command(config)._replace(**{name: getattr(command, name) for name in told(config)})
+    """Standing. All that the policy may choose is left to it, and the duty factor is the gait's own."""
+    style = {name: CHOOSE if name in (*optional(config), "duty") else config.default[name] for name in STYLE}
+    theta = gait_thetas(config)[-1 if "gait" in optional(config) else 0].tolist()
+    return Command(0.0, 0.0, 0.0, **style, **dict(zip(THETA, theta, strict=True)), march=float(config.march))
 
 
 def command_ranges(config: ConfigDict, speed_limits: Any) -> dict[str, tuple[float, float]]:
     """The (low, high) of each command that is told. `speed_limits` is the largest (vx, yaw rate)."""
     vx, yaw_rate = (float(limit) for limit in speed_limits)
-    slowest = -min(vx, config.max_backward) if config.max_backward else config.least_speed
-    velocity = (slowest, vx), draw.within(config.vy), draw.within(yaw_rate)
-    style = (tuple(config[name]) for name in STYLE)
-    ranges = Command._make([*velocity, *style, *[(0.0, 0.5)] * 3, draw.within(config.body_pitch), None])
-    return {name: getattr(ranges, name) for name in told(config)}
+    ranges = {
+        "vx": (-min(vx, config.max_backward) if config.max_backward else config.least_speed, vx),
+        "vy": draw.within(config.vy),
+        "yaw_rate": draw.within(yaw_rate),
+        "body_pitch": draw.within(config.body_pitch),
+        **{name: tuple(config[name]) for name in STYLE},
+        **dict.fromkeys(THETA, (0.0, max(0.5, *(max(each.theta) for each in config.gaits)))),
+    }
+    return {name: ranges[name] for name in command_names(config)}
 
 
-class Order(NamedTuple):
-    """A command and what training needs to know about it."""
-
-    command: Command
-    gait: jax.Array  # () index into GAITS
-    duration: jax.Array  # () s until the next one
+def narrowing(config: ConfigDict, vx: Any) -> jax.Array:
+    """A factor on sideways speed and turning, since a fast robot cannot also do those fast."""
+    return (config.vx / jnp.maximum(jnp.abs(vx), config.vx)) ** 2
 
 
-def draw_order(
-    config: ConfigDict, key: jax.Array, reach: jax.Array, roaming: jax.Array, bearing: jax.Array, home: jax.Array
-) -> Order:
-    """On open ground, any command within the speed curriculum's `reach`. Elsewhere, one that carries the robot along
-    `bearing`, mostly in its `home` gait."""
-    curriculum = speeds.CURRICULA[config.curriculum](config)
-    chances = dict.fromkeys(("stand", "plain", "switch", "no_vy"), draw.UNIT) | curriculum.chances
-    u = draw.uniform(
-        key,
-        gait=(0, len(gait.GAITS) - 1e-3),
-        vy=draw.within(config.vy),
-        body_pitch=draw.within(config.body_pitch),
-        speed=config.terrain_speed,
-        duration=config.duration,
-        varied=(np.zeros(len(STYLE)), 1),
-        # A little past each end, then clipped, so that the ends themselves are practised.
-        **{name: (-0.1, 1.1) for name in STYLE},
-        **chances,
-    )
-    index = jnp.where(roaming | (u["switch"] < 0.1), u["gait"].astype(int), home)
-    vx, yaw_rate = curriculum.drawn(reach[index], u)
-    free = (vx, u["vy"] * speeds.calm(config, vx) * (u["no_vy"] > 0.5), yaw_rate)
-    steered: tuple[Any, ...] = (
-        u["speed"] * jnp.cos(bearing),
-        jnp.clip(u["speed"] * jnp.sin(bearing), -config.vy, config.vy),
-        0.0,
-    )
-    stand = u["stand"] < config.stand_share
-    velocity = [jnp.where(roaming, a, b) * ~stand for a, b in zip(free, steered, strict=True)]
+def enveloped(config: ConfigDict, speed_limits: jax.Array, wanted: Command) -> Command:
+    """The nearest command that training practises, with a value to start from for all that the policy may choose.
 
-    style = {}
-    for name, chance in zip(STYLE, u["varied"], strict=True):
-        low, high = config[name]
-        varied = (chance < 0.6) & (u["plain"] > jnp.where(roaming, 0.15, 0.7))
-        style[name] = jnp.where(varied, low + (high - low) * jnp.clip(u[name], 0, 1), config.default[name])
-    style["step_frequency"] = frequency_for(config, velocity[0], style["step_frequency"])
-    pitch = u["body_pitch"] * (u["plain"] > 0.4)
-    command = Command._make([*velocity, *style.values(), *jnp.asarray(gait.THETAS)[index], pitch, 0.0])
-    return Order(
-        Command._make(map(jnp.float32, restricted(config, command))),
-        index,
-        u["duration"] * jnp.where(stand & ~roaming, 0.5, 1.0),
-    )
+    `speed_limits` is (gaits, 2): the vx and the yaw rate that the curriculum has reached in each.
+    """
+    table = gaits(config)
+    distances = jnp.abs(wanted.theta - gait_thetas(config)).sum(-1)
+    nearest = jnp.where(distances <= distances.min(), 1.0, 0.0)
+    nearest /= nearest.sum()
+    top_vx, top_yaw_rate = (nearest[:, None] * speed_limits).sum(0)
+    slowest = -jnp.minimum(top_vx, config.max_backward) if config.max_backward else config.least_speed
+    vx = jnp.clip(wanted.vx, slowest, top_vx)
+    narrow = narrowing(config, vx)
+    top_vy, top_yaw_rate = config.vy * narrow, top_yaw_rate * (narrow if config.curriculum == "limits" else 1)
+    vy, yaw_rate = jnp.clip(wanted.vy, -top_vy, top_vy), jnp.clip(wanted.yaw_rate, -top_yaw_rate, top_yaw_rate)
+
+    given = {name: getattr(wanted, "theta1" if name == "gait" else name) >= 0 for name in (*optional(config), "duty")}
+    start = dict(config.default) | {"duty": (nearest * np.array([each.duty for each in table], np.float32)).sum()}
+    theta = {name: jnp.clip(getattr(wanted, name), 0, 1) for name in THETA}
+    if "gait" in given:
+        free = _free_style(config, jnp.sqrt(vx**2 + vy**2))
+        start |= {name: jnp.where(given["gait"], start[name], value) for name, value in free.items()}
+        theta = {name: jnp.where(given["gait"], theta[name], x) for name, x in zip(THETA, gait.TROT.theta, strict=True)}
+    style = {name: jnp.clip(getattr(wanted, name), *config[name]) for name in STYLE}
+    style |= {name: jnp.where(given[name], style[name], start[name]) for name in STYLE if name in given}
+    if "step_frequency" in config.given:  # a stride must be no longer than the legs allow
+        least = jnp.maximum(abs(vx) / config.max_stride, style["step_frequency"])
+        style["step_frequency"] = jnp.minimum(least, config.step_frequency[1])
+    pitch = jnp.clip(wanted.body_pitch, -config.body_pitch, config.body_pitch)
+    told = {name: jnp.where(given[name], 1.0, 0.0) for name in optional(config)}
+    return Command(vx, vy, yaw_rate, **style, **theta, body_pitch=pitch, march=wanted.march, told=told)
 
 
-def frequency_for(config: ConfigDict, vx: Any, wanted: Any) -> Any:
-    """The step frequency, raised where the stride would be longer than the legs allow."""
-    return (abs(vx) / config.max_stride).clip(wanted, config.step_frequency[1])
+def _free_style(config: ConfigDict, speed: jax.Array) -> dict[str, Any]:
+    """Tall, with low steps that are slow and long at a walk, which is cheapest."""
+    frequency, duty = (rest + (brisk - rest) * speed / config.vx for rest, brisk in (config.free.hz, config.free.duty))
+    return {
+        "body_height": config.body_height[1],
+        "step_height": config.free.step_height,
+        "step_frequency": frequency,
+        "duty": jnp.maximum(duty, config.duty[0]),
+    }
 
 
 def steer(heading: Any, wanted: Any) -> Any:

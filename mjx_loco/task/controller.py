@@ -1,9 +1,10 @@
-"""All that runs on the robot around the network: clock, history, and the step from action to joint targets.
+"""All that runs on the robot around the network: the command's envelope, clock, history and joint targets.
 
 Training, scoring and the export call these same functions.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,25 +15,15 @@ from mjx_loco import mirror
 from mjx_loco.sim.actuator import CONTROL_DT
 from mjx_loco.sim.robot import Robot
 from mjx_loco.sim.spatial import Vec
-from mjx_loco.task import commands, draw, gait
+from mjx_loco.task import commands, gait, observations
 from mjx_loco.task.commands import Command
 
 _LEAD = 0.03  # s; the PD loop and the latency make the foot lag its target
 _LIFT = 1.3  # a foot reaches less than the height that it is sent to
-SENSORS = {"gyro": 3, "gravity": 3, "joint_pos": 12, "joint_vel": 12}  # every robot has these
-FRAME_PARTS = (*SENSORS, "last_target", "clock", "tilt", "foot_contact")
+_HELD = 0.75  # the share of its say over the clock that a policy loses when it is told a step frequency
+_WINDUP = 0.3  # rad, the most heading error that is made up for
 
-
-class Sensors(NamedTuple):
-    gyro: jax.Array  # (3,) rad/s, body frame
-    gravity: jax.Array  # (3,) unit vector, body frame
-    joint_pos: jax.Array  # (12,) rad
-    joint_vel: jax.Array  # (12,) rad/s
-    foot_contact: Any = None  # (4,) 1 or 0, if the frame has it
-
-    def noisy(self, config: ConfigDict, key: jax.Array) -> "Sensors":
-        noise = draw.uniform(key, **{name: draw.within(config[name], size) for name, size in SENSORS.items()})
-        return self._replace(**{name: getattr(self, name) + noise[name] for name in SENSORS})
+Sensors = Mapping[str, jax.Array]  # by name, in SI units
 
 
 class ControllerState(NamedTuple):
@@ -40,50 +31,64 @@ class ControllerState(NamedTuple):
 
     clock: jax.Array  # () cycles
     last_target: jax.Array  # (12,) rad from the default pose
+    velocity: jax.Array  # (2,) m/s, the last command's
+    heading_error: jax.Array  # () rad, the integral of the commanded less the measured yaw rate
     history: jax.Array  # (frames − 1, F), newest first
 
 
 class Controller:
     def __init__(self, config: ConfigDict, robot: Robot) -> None:
-        self.robot, self.config = robot, config.control
+        self.robot, self.config, self.commands = robot, config.control, config.commands
+        self.terms: observations.Terms = config.registry.observations
         self.bins = tuple(config.control.history_bins) if config.actor == "history" else (1,)
-        joints = robot.joint_mirror
-        mirrors = dict.fromkeys(("joint_pos", "joint_vel", "last_target"), joints) | {
-            "gyro": mirror.ROTATION,
-            "gravity": mirror.VECTOR,
-            "clock": mirror.join([mirror.FEET] * 2),
-            "tilt": mirror.signs(1, -1),
-            "foot_contact": mirror.FEET,
-        }
-        self.frame_mirror = mirror.join(mirrors[name] for name in self.config.frame)
-        self.told = commands.told(config.commands)
-        self.command_mirror = mirror.signs(*(commands.MIRROR_SIGNS[name] for name in self.told))
+        sensors = (name for name in (*observations.SENSORS, *self.config.frame) if self.terms[name].source == "sensor")
+        self.sensor_sizes = {name: len(self.terms[name].mirror_on(robot)) for name in sensors}
+        self.command_names, self.optional = commands.command_names(self.commands), commands.optional(self.commands)
+        self.frame_mirror = observations.joined_mirror(self.terms, self.config.frame, robot)
+        names = (*self.command_names, *self.optional)
+        self.command_mirror = mirror.signs(*(commands.MIRROR_SIGNS.get(name, 1) for name in names))
         self.input_mirror = mirror.join([self.command_mirror, *[self.frame_mirror] * len(self.bins)])
-        self.action_mirror = mirror.join([joints, mirror.unchanged(int(self.config.clock_range > 0))])
+        self.action_mirror = mirror.join([robot.joint_mirror, mirror.unchanged(int(self.config.clock_range > 0))])
         self._feet, jacobians = robot.standing
-        self._inverse_jacobians, self._height = np.linalg.inv(jacobians), config.commands.default.body_height
+        self._inverse_jacobians = np.linalg.inv(jacobians)
 
     def initial_state(self) -> ControllerState:
-        return ControllerState(jnp.zeros(()), jnp.zeros(12), jnp.zeros((sum(self.bins) - 1, len(self.frame_mirror))))
+        history = jnp.zeros((sum(self.bins) - 1, len(self.frame_mirror)))
+        return ControllerState(jnp.zeros(()), jnp.zeros(12), jnp.zeros(2), jnp.zeros(()), history)
+
+    def follow(
+        self, state: ControllerState, sensors: Sensors, wanted: Command, speed_limits: jax.Array
+    ) -> tuple[ControllerState, Command]:
+        """The command that the policy is given: ramped, within the envelope, and corrected to hold the heading."""
+        if change := self.config.max_acceleration * CONTROL_DT:
+            vx, vy = jnp.clip(jnp.stack([wanted.vx, wanted.vy]), state.velocity - change, state.velocity + change)
+            wanted = wanted._replace(vx=vx, vy=vy)
+        command = commands.enveloped(self.commands, speed_limits, wanted)
+        state = state._replace(velocity=jnp.stack([command.vx, command.vy]))
+        if not self.config.heading_gain or "yaw_rate" not in self.command_names:
+            return state, command
+        turning = -(sensors["gyro"] * sensors["gravity"]).sum()  # about the vertical
+        error = jnp.clip(state.heading_error + (command.yaw_rate - turning) * CONTROL_DT, -_WINDUP, _WINDUP)
+        error *= command.moving
+        corrected = command._replace(yaw_rate=command.yaw_rate + self.config.heading_gain * error, march=command.moving)
+        return state._replace(heading_error=error), corrected
 
     def frame(self, state: ControllerState, sensors: Sensors, command: Command) -> jax.Array:
-        angle = 2 * np.pi * gait.foot_phases(state.clock, command.theta)
-        parts = {
-            "gyro": 0.5 * self.robot.size.time * sensors.gyro,
-            "gravity": sensors.gravity,
-            "joint_pos": sensors.joint_pos - self.robot.default_pose,
-            "joint_vel": 0.1 * self.robot.size.time * sensors.joint_vel,
-            "last_target": state.last_target,
-            "clock": jnp.concatenate([jnp.sin(angle), jnp.cos(angle)]) * command.moving,
-            "tilt": sensors.gravity[:2],
-            "foot_contact": sensors.foot_contact,
-        }
-        return jnp.concatenate([parts[name] for name in self.config.frame])
+        phase = gait.foot_phases(state.clock, command.theta, command.duty)
+        onboard = observations.Onboard(sensors, command, phase, state.last_target)
+        parts = [
+            self.terms[name].scaled(self.robot, sensors[name])
+            if name in sensors
+            else observations.value(self.terms, name, self.robot, onboard)
+            for name in self.config.frame
+        ]
+        return jnp.concatenate(parts)
 
-    def heard(self, command: Command) -> jax.Array:
+    def command_observation(self, command: Command) -> jax.Array:
         """In a Go1's units, as all inputs are, so that one robot's policy is a start for another's."""
-        units = [getattr(self.robot.size, commands.UNITS[name]) if name in commands.UNITS else 1 for name in self.told]
-        return jnp.stack([getattr(command, name) for name in self.told]) / np.array(units, np.float32)
+        size, units = self.robot.size, commands.UNITS
+        values = [getattr(command, x) / (getattr(size, units[x]) if x in units else 1) for x in self.command_names]
+        return jnp.stack([*values, *map(command.binds, self.optional)])
 
     def observe(self, state: ControllerState, sensors: Sensors, command: Command) -> tuple[ControllerState, jax.Array]:
         """The network's input: the command, then the mean frame of each history bin, newest first."""
@@ -92,26 +97,29 @@ class Controller:
         if max(self.bins) > 1:
             bins = jnp.split(window, np.cumsum(self.bins)[:-1])
             frames = [sum(part[1:], part[0]) / len(part) for part in bins]  # XLA's own mean is slower on this axis
-        return state._replace(history=window[:-1]), jnp.concatenate([self.heard(command), *frames])
+        return state._replace(history=window[:-1]), jnp.concatenate([self.command_observation(command), *frames])
 
-    def clock_rate(self, action: jax.Array) -> jax.Array:
+    def clock_rate(self, action: jax.Array, command: Command) -> jax.Array:
         """The share by which the policy speeds its own clock."""
-        return self.config.clock_range * jnp.tanh(action[12:].sum())
+        held = command.binds("step_frequency") if "step_frequency" in self.optional else 0.0
+        return self.config.clock_range * (1 - _HELD * held) * jnp.tanh(action[12:].sum())
 
     def act(self, state: ControllerState, action: jax.Array, command: Command) -> tuple[ControllerState, jax.Array]:
         """Advances the clock, and returns absolute joint targets."""
-        rate = command.step_frequency * (1 + self.clock_rate(action) if self.config.clock_range else 1)
+        rate = command.step_frequency * (1 + self.clock_rate(action, command) if self.config.clock_range else 1)
         clock = gait.wrap(state.clock + rate * CONTROL_DT)
         offset = self.config.action_scale * action[:12]
         if self.config.prior:
             offset += self.config.prior * self._prior(clock + rate * _LEAD, command)
-        targets = jnp.clip(self.robot.default_pose + offset, *self.robot.joint_limits.T)
+        low, high = self.robot.joint_limits.T
+        margin = self.config.limit_margin
+        targets = jnp.clip(self.robot.default_pose + offset, low + margin, high - margin)
         return state._replace(clock=clock, last_target=targets - self.robot.default_pose), targets
 
     def _prior(self, clock: jax.Array, command: Command) -> jax.Array:
         """Joint offsets that, to first order, step as commanded. Learning starts from this motion."""
-        phase = gait.foot_phases(clock, command.theta)
+        phase = gait.foot_phases(clock, command.theta, command.duty)
         lift = _LIFT * command.step_height * command.moving * gait.swing_lift(phase)
         shift = commands.foot_places(command, self._feet[:, 0], phase) - Vec.of(self._feet).replace(z=0.0)
-        shift += Vec(0.0, 0.0, lift + self._height - command.body_height)
+        shift += Vec(0.0, 0.0, lift + self.commands.default.body_height - command.body_height)
         return (self._inverse_jacobians * shift.array()[:, None]).sum(-1).ravel()

@@ -24,3 +24,8 @@ def within(bound: Any, size: int | None = None) -> tuple[Any, Any]:
 
 
 UNIT = (0.0, 1.0)
+
+
+def choice(unit: jax.Array, odds: Any) -> jax.Array:
+    """An index with those relative odds, from a draw in `UNIT`."""
+    return (unit >= np.cumsum(odds)[:-1] / np.sum(odds)).sum()

@@ -12,10 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
+from mjx_loco.errors import UserError
 from mjx_loco.sim.robot import FRONT, LEFT, Robot, Size
 from mjx_loco.sim.simulator import Readings
 from mjx_loco.sim.spatial import Vec
-from mjx_loco.sim.terrain import FLAT, KINDS
 from mjx_loco.task import gait
 from mjx_loco.task.commands import Command, foot_places
 from mjx_loco.task.motion import Motion
@@ -38,6 +38,7 @@ class Step(NamedTuple):
     clock_rate: jax.Array  # () the share by which the policy speeds its clock
     stance_x: np.ndarray  # (4,) each foot's place along the body when marching on the spot
     barrier: jax.Array  # () see barriers.py
+    mean_error: jax.Array  # (3,) of vx, vy and the yaw rate over the last half second or so, in a Go1's units
 
     @property
     def stance(self) -> jax.Array:
@@ -64,27 +65,26 @@ class Step(NamedTuple):
         return (error.x**2 + error.y**2) / self.robot.size.speed**2
 
 
+Role = Literal["gain", "cost", "bonus"]
+
+
 class Term(NamedTuple):
+    """Its function's docstring describes it in docs/options.md."""
+
     function: Callable[[Step], Any]
-    role: Literal["gain", "cost", "bonus"]
     weight: float
-    rough: float  # the mask off flat ground
-    units: Callable[[Size], float]
+    off_flat: float = 1.0  # the mask off flat ground
+    role: Role = "cost"
+    units: Callable[[Size], float] = lambda size: 1.0
+    chosen: tuple[str, float] | None = None  # an optional command, and the mask while the policy may choose it
 
 
 TERMS: dict[str, Term] = {}
 
 
-def term(
-    weight: float,
-    rough: float = 1.0,
-    role: Literal["gain", "cost", "bonus"] = "cost",
-    units: Callable[[Size], float] = lambda size: 1.0,
-) -> Callable[[Callable[[Step], Any]], Callable[[Step], Any]]:
-    """Registers a term, with its options `rewards.weight.NAME` and `rewards.rough.NAME` and its metric."""
-
+def term(weight: float, **fields: Any) -> Callable[[Callable[[Step], Any]], Callable[[Step], Any]]:
     def register(function: Callable[[Step], Any]) -> Callable[[Step], Any]:
-        TERMS[function.__name__] = Term(function, role, weight, rough, units)
+        TERMS[function.__name__] = Term(function, weight, **fields)
         return function
 
     return register
@@ -104,15 +104,17 @@ def _rate_squared(size: Size) -> float:
 
 @term(1.0, role="gain")
 def linear_tracking(s: Step) -> jax.Array:
+    """exp(−4·‖error‖²) of the velocity along and across the body."""
     return jnp.exp(-4 * s.velocity_error)
 
 
 @term(0.5, role="gain")
 def yaw_tracking(s: Step) -> jax.Array:
+    """exp(−4·error²) of the yaw rate."""
     return jnp.exp(-4 * ((s.gyro[2] - s.command.yaw_rate) * s.robot.size.time) ** 2)
 
 
-@term(-1.0)
+@term(-1.2, chosen=("gait", 3.0))
 def stall(s: Step) -> jax.Array:
     """The relative error of the speed along the way, squared. Without it, marching before a step pays too well."""
     wanted = s.command.velocity
@@ -120,68 +122,73 @@ def stall(s: Step) -> jax.Array:
     return jnp.minimum(shortfall**2, 1)
 
 
-@term(-4.0)
+@term(-4.0, chosen=("gait", 0.25))
 def swing_force(s: Step) -> jax.Array:
+    """Force on feet that should be in the air."""
     return jnp.mean((1 - s.stance) * (1 - jnp.exp(-((s.readings.foot_force / s.robot.size.mass) ** 2) / 100)))
 
 
-@term(-4.0)
+@term(-4.0, chosen=("gait", 0.25))
 def stance_velocity(s: Step) -> jax.Array:
+    """Motion of feet that should be down."""
     return jnp.mean(s.stance * (1 - jnp.exp(-s.foot_velocity.dot(s.foot_velocity) / s.robot.size.speed**2 / 10)))
 
 
-@term(-3.0)
+@term(-3.0, chosen=("gait", 0.15))
 def missed_stance(s: Step) -> jax.Array:
     """Feet in the air when they should be down."""
     return jnp.mean(s.stance**2 * ~s.touching)
 
 
-@term(-160.0, rough=0.05, units=_area)
+@term(-160.0, off_flat=0.05, units=_area, chosen=("body_height", 0.1))
 def body_height(s: Step) -> jax.Array:
+    """The squared error of the trunk's height above the ground."""
     return (s.motion.height - s.command.body_height) ** 2
 
 
-@term(-5.0, rough=0.15)
+@term(-5.0, off_flat=0.15)
 def orientation(s: Step) -> jax.Array:
     """Tilt against the ground, less the commanded pitch; on level ground, ‖g_xy‖²."""
     return (s.motion.ground_normal.x + jnp.sin(s.command.body_pitch)) ** 2 + s.motion.ground_normal.y**2
 
 
-@term(-30.0, rough=0.05, units=_area)
+@term(-30.0, off_flat=0.05, units=_area, chosen=("step_height", 0.0))
 def foot_clearance(s: Step) -> jax.Array:
-    """Measured from the higher of the ground under the foot and the ground a look-ahead along the way."""
+    """Swinging feet's squared errors of height, from the higher of the ground under them and a look-ahead on."""
     wanted = s.lift * s.command.step_height + jnp.maximum(s.motion.rise_ahead, 0)
     return jnp.sum((1 - s.stance) * (wanted - s.motion.foot_height) ** 2)
 
 
-@term(-4.0, units=lambda size: size.length)
+@term(-4.0, units=lambda size: size.length, chosen=("gait", 0.0))
 def stumble(s: Step) -> jax.Array:
     """How far swinging feet are from clearing a riser ahead. Unlike the squared error, it lets a foot go higher."""
     rise, margin = s.motion.rise_ahead, 0.04 * s.robot.size.length
     return jnp.sum(s.lift * jnp.maximum(rise + jnp.minimum(rise, margin) - s.motion.foot_height, 0) * (rise > 0))
 
 
-@term(-350.0, rough=0.0, units=_area)
+@term(-350.0, off_flat=0.0, units=_area, chosen=("step_height", 0.0))
 def step_height(s: Step) -> jax.Array:
     """The clearance at mid-swing. A smooth swing that fits the triangle above peaks a fifth too low."""
     return jnp.sum(s.lift**8 * (s.command.step_height - s.motion.foot_height) ** 2)
 
 
-@term(-10.0, rough=0.1, units=_area)
+@term(-10.0, off_flat=0.1, units=_area, chosen=("gait", 0.3))
 def raibert(s: Step) -> jax.Array:
+    """The feet's squared distances from where Raibert's heuristic puts them."""
     error = s.motion.foot_offset - foot_places(s.command, s.stance_x, s.phase)
     return jnp.sum(error.x**2 + error.y**2)
 
 
-@term(-160.0, rough=0.02, units=_area)
+@term(-160.0, off_flat=0.02, units=_area, chosen=("stance_width", 0.05))
 def stance_width(s: Step) -> jax.Array:
     """The error of the mean of the front and the rear pair's width."""
     return (jnp.sum(LEFT * s.motion.foot_offset.y) / 2 - s.command.stance_width) ** 2
 
 
-@term(-2.0, rough=0.7)
+@term(-2.0, off_flat=0.7)
 def collision(s: Step) -> jax.Array:
-    return jnp.sum(s.readings.leg_contact)
+    """The number of knees, shins and heads on the ground."""
+    return jnp.sum(s.readings.leg_contact) + s.readings.head_contact
 
 
 @term(-2.0)
@@ -190,7 +197,7 @@ def trunk_clearance(s: Step) -> jax.Array:
     return jnp.clip(1 - s.readings.trunk_gap / (0.12 * s.robot.size.length), 0, 1) ** 2
 
 
-@term(-10.0, rough=0.3)
+@term(-10.0, off_flat=0.8)
 def joint_limits(s: Step) -> jax.Array:
     """The excess beyond the central 90% of each range."""
     low, high = s.robot.joint_limits.T
@@ -199,63 +206,99 @@ def joint_limits(s: Step) -> jax.Array:
 
 @term(-0.04, units=_speed_squared)
 def foot_slip(s: Step) -> jax.Array:
+    """The squared speed of feet that touch the ground."""
     return jnp.sum(s.touching * (s.foot_velocity.x**2 + s.foot_velocity.y**2))
 
 
-@term(-0.02, rough=0.3, units=_speed_squared)
+@term(-0.02, off_flat=0.3, units=_speed_squared)
 def vertical_velocity(s: Step) -> jax.Array:
+    """The trunk's, squared."""
     return s.motion.velocity.z**2
 
 
-@term(-0.001, units=_rate_squared)
+@term(-0.001, units=_rate_squared, chosen=("gait", 30.0))
 def roll_pitch_rate(s: Step) -> jax.Array:
+    """The trunk's, squared."""
     return s.gyro[0] ** 2 + s.gyro[1] ** 2
 
 
-@term(-1e-4, rough=0.5, units=lambda size: size.torque**2)
+@term(-1e-4, off_flat=0.5, units=lambda size: size.torque**2)
 def torque(s: Step) -> jax.Array:
+    """Σ τ², which is what heats the motors."""
     return jnp.sum(s.readings.torque**2)
 
 
-@term(-1e-4, rough=0.5, units=_rate_squared)
+@term(-1e-4, off_flat=0.5, units=_rate_squared)
 def joint_velocity(s: Step) -> jax.Array:
+    """Σ q̇²."""
     return jnp.sum(s.joint_vel**2)
 
 
-@term(-2.5e-7, rough=0.3, units=lambda size: size.frequency**4)
+@term(-2.5e-7, off_flat=0.3, units=lambda size: size.frequency**4)
 def joint_acceleration(s: Step) -> jax.Array:
+    """Σ q̈²."""
     return jnp.sum(s.joint_acc**2)
 
 
-@term(-0.01, rough=0.3)
+@term(-0.01, off_flat=0.3)
 def action_rate(s: Step) -> jax.Array:
     """‖Δa‖², with actions counted in steps of 0.25 rad whatever the action scale."""
     return jnp.sum(((s.targets[0] - s.targets[1]) / 0.25) ** 2)
 
 
-@term(-0.1, rough=0.3)
+@term(-0.1, off_flat=0.3)
 def smoothness_1(s: Step) -> jax.Array:
+    """The targets' squared first difference."""
     return jnp.sum((s.targets[0] - s.targets[1]) ** 2)
 
 
-@term(-0.1, rough=0.3)
+@term(-0.1, off_flat=0.3)
 def smoothness_2(s: Step) -> jax.Array:
+    """The targets' squared second difference."""
     return jnp.sum((s.targets[0] - 2 * s.targets[1] + s.targets[2]) ** 2)
 
 
-@term(-3e-3, rough=0.08, units=lambda size: size.torque * size.frequency)
+@term(-3e-3, off_flat=0.08, units=lambda size: size.torque * size.frequency)
 def joint_power(s: Step) -> jax.Array:
+    """Σ abs(τ·q̇)."""
     return jnp.sum(jnp.abs(s.readings.power))
 
 
-@term(-1e-5, rough=0.3, units=lambda size: (size.torque * size.frequency) ** 2)
+@term(0.0, off_flat=0.3, units=lambda size: (size.torque * size.frequency) ** 2)
 def power_distribution(s: Step) -> jax.Array:
+    """The variance of power over the joints."""
     return jnp.var(s.readings.power)
 
 
-@term(-60.0, rough=0.01)
+@term(-20.0, off_flat=0.03, chosen=("step_frequency", 0.03))
 def clock_change(s: Step) -> jax.Array:
+    """The share by which the policy speeds or slows its clock, squared."""
     return s.clock_rate**2
+
+
+@term(-0.018, off_flat=0.15, units=lambda size: size.mass)
+def cost_of_transport(s: Step) -> jax.Array:
+    """Power over the commanded speed, in J/m, while the gait is the policy's to choose."""
+    speed = (
+        s.command.velocity.norm() + (0.35 + 0.2 * jnp.abs(s.command.yaw_rate) * s.robot.size.time) * s.robot.size.speed
+    )
+    return (1 - s.command.binds("gait")) * joint_power(s) / speed
+
+
+@term(-1.5, off_flat=0.15)
+def steady_error(s: Step) -> jax.Array:
+    """The error of the mean velocity, relative to the command. Without it, slow commands are cheaper to ignore."""
+    speed = s.command.velocity.norm() / s.robot.size.speed
+    return jnp.minimum(Vec.of(s.mean_error).replace(z=0.0).norm() / (0.25 + speed), 0.6) + 0.3 * jnp.abs(
+        s.mean_error[2]
+    )
+
+
+@term(-0.05, units=_speed_squared)
+def foot_drag(s: Step) -> jax.Array:
+    """The squared speed of feet that move within about a centimetre of the ground."""
+    near = jnp.exp(-jnp.maximum(s.motion.foot_height, 0) / (0.0095 * s.robot.size.length))
+    return jnp.sum(near * (s.foot_velocity.x**2 + s.foot_velocity.y**2))
 
 
 @term(-2.0)
@@ -264,8 +307,9 @@ def fidget(s: Step) -> jax.Array:
     return (1 - s.command.moving) * jnp.tanh(jnp.mean(jnp.abs(s.joint_vel)) * s.robot.size.time / 4)
 
 
-@term(0.5, role="bonus")
+@term(1.2, role="bonus")
 def barrier(s: Step) -> jax.Array:
+    """ḣ + λh, of the barriers on joint angles, speeds, torques and tilt."""
     return s.barrier
 
 
@@ -277,11 +321,13 @@ def swing_clearance(s: Step) -> jax.Array:
 
 @term(0.0, units=lambda size: size.speed)
 def forward_error(s: Step) -> jax.Array:
+    """The size of the error of vx."""
     return jnp.abs(s.motion.velocity.x - s.command.vx)
 
 
 @term(0.0)
 def drift(s: Step) -> jax.Array:
+    """The squared errors of vy and of the yaw rate."""
     size = s.robot.size
     return ((s.motion.velocity.y - s.command.vy) / size.speed) ** 2 + (
         (s.gyro[2] - s.command.yaw_rate) * size.time
@@ -306,18 +352,52 @@ def stance_places(robot: Robot) -> np.ndarray:
     return robot.link_offsets[:2, :, 0].sum(0).mean() + FRONT * half_length
 
 
-def reward_mask(config: ConfigDict) -> np.ndarray:
-    """(terrain kinds, terms): the factor on each weight."""
-    mask = np.tile(np.array([config.rough[name] for name in TERMS], np.float32), (len(KINDS), 1))
-    if config.mask != "reduced":
-        mask[FLAT if config.mask == "asymmetric" else np.s_[:]] = 1
-    return mask
+class Weights(NamedTuple):
+    """Each is (terms,). All but the first are factors on it."""
+
+    weight: jax.Array
+    on_flat: jax.Array
+    off_flat: jax.Array
+    chosen: jax.Array
+
+    def mask(self, kind: jax.Array) -> jax.Array:
+        """For a kind of terrain, of which flat ground is the first."""
+        return jnp.where(kind == 0, self.on_flat, self.off_flat)
 
 
-def total_reward(step: Step, weights: jax.Array, form: str) -> tuple[jax.Array, jax.Array]:
-    """The reward, and each weighted term. `weights` is already masked."""
-    values = weights * jnp.stack([term.function(step) / term.units(step.robot.size) for term in TERMS.values()])
-    gain, cost, bonus = (
-        jnp.sum(values * np.array([term.role == role for term in TERMS.values()])) for role in ("gain", "cost", "bonus")
-    )
-    return (gain * jnp.exp(cost) if form == "product" else gain + cost) + bonus, values
+class Reward:
+    """The terms whose weight is not zero."""
+
+    def __init__(self, config: ConfigDict) -> None:
+        self.config = config.rewards
+        self.terms: dict[str, Term] = {
+            name: config.registry.rewards[name] for name, weight in sorted(self.config.weight.items()) if weight
+        }
+
+    def weights(self) -> Weights:
+        config, full = self.config, [1.0] * len(self.terms)
+        reduced = [config.off_flat[name] for name in self.terms]
+        columns = (
+            [config.weight[name] for name in self.terms],
+            reduced if config.mask == "reduced" else full,
+            full if config.mask == "full" else reduced,
+            [config.chosen.get(name, 1.0) for name in self.terms],
+        )
+        return Weights(*(jnp.array(column, jnp.float32) for column in columns))
+
+    def __call__(self, step: Step, weights: Weights, kind: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The reward, and each weighted term."""
+        terms = self.terms.values()
+        binding = jnp.array([step.command.binds(term.chosen[0]) if term.chosen else 1.0 for term in terms])
+        values = jnp.stack([self._value(name, step) for name in self.terms])
+        values *= weights.weight * weights.mask(kind) * jnp.where(binding, 1, weights.chosen)
+        gain, cost, bonus = (
+            jnp.sum(values * np.array([term.role == role for term in terms])) for role in ("gain", "cost", "bonus")
+        )
+        return (gain * jnp.exp(cost) if self.config.form == "product" else gain + cost) + bonus, values
+
+    def _value(self, name: str, step: Step) -> jax.Array:
+        value = self.terms[name].function(step) / self.terms[name].units(step.robot.size)
+        if jnp.shape(value):
+            raise UserError(f"The reward term {name!r} must give one number, not an array of shape {value.shape}.")
+        return value

@@ -9,27 +9,29 @@ from mjx_loco.sim.actuator import Motors
 from mjx_loco.sim.engines import Physics
 from mjx_loco.sim.scene import Material
 from mjx_loco.sim.spatial import Vec
-from mjx_loco.task.commands import Command, Order
+from mjx_loco.task.commands import Command
 from mjx_loco.task.controller import ControllerState
-from mjx_loco.task.curriculum import Route, Student
+from mjx_loco.task.curriculum import Route, TerrainLevel
+from mjx_loco.task.rewards import Weights
+from mjx_loco.task.sampling import CommandSample
 
 
-class Shared(struct.PyTreeNode):
+class TaskParams(struct.PyTreeNode):
     """Common to all robots. These are arguments, not constants, so that changing them compiles nothing."""
 
-    weights: jax.Array  # (terms,)
-    mask: jax.Array  # (terrain kinds, terms)
-    reach: jax.Array  # of the speed curriculum
+    weights: Weights
+    frontier: jax.Array  # of the speed curriculum
 
 
 class Progress(NamedTuple):
     """How an episode is going. All are (), and zero at its start."""
 
     time: jax.Array  # s
-    order_age: jax.Array  # s
+    command_age: jax.Array  # s
     push_age: jax.Array  # s
     lag: jax.Array  # m behind the commanded distance
     gait_match: jax.Array  # s, weighted by the share of feet that followed the clock
+    earned: jax.Array  # the sum of the rewards
     ended: jax.Array  # the last step ended the episode, so the next one only resets
 
 
@@ -41,18 +43,20 @@ class Episode(struct.PyTreeNode):
     motors: Motors
     physics: Physics
     motor_past: jax.Array
-    order: Order
+    sample: CommandSample
     progress: Progress
     targets: jax.Array  # (3, 12) rad, newest first
+    torque: jax.Array  # (12,) N·m
     foot_force: jax.Array  # (4,) N
     push: jax.Array  # (3,) m/s in the heading frame, fading after each push
+    mean_error: jax.Array  # (3,) of vx, vy and the yaw rate, in a Go1's units
 
 
 class State(struct.PyTreeNode):
     key: jax.Array
-    student: Student
+    level: TerrainLevel
     episode: Episode
     controller: ControllerState
-    command: Command  # the order's, steered
+    command: Command  # the sample's, as the controller follows it
     feet: Vec  # (4,) world frame
     safety: jax.Array  # () the barriers' h

@@ -1,5 +1,6 @@
 <!-- Unitree Go1, from the figures in Unitree's published description.
-     The trunk's shape, the speed limits and the smaller inertias are approximate. -->
+     The thigh's range and the calf's lower limit are the tighter ones that Unitree's SDK enforces.
+     The trunk's and the head's shapes, the armatures, the speed limits and the smaller inertias are approximate. -->
 <mujoco model="go1">
   <compiler angle="radian"/>
 
@@ -14,11 +15,12 @@
     <joint armature="0.005" frictionloss="0.3" actuatorfrcrange="-23.7 23.7" axis="0 1 0"/>
     <geom rgba="0.72 0.74 0.77 1"/>
     <default class="abduction"><joint axis="1 0 0" range="-0.863 0.863"/></default>
-    <default class="flexion"><joint range="-0.686 4.501"/></default>
-    <default class="knee"><joint range="-2.818 -0.888" frictionloss="1" actuatorfrcrange="-35.55 35.55"/></default>
+    <default class="flexion"><joint range="-0.663 2.966"/></default>
+    <default class="knee"><joint range="-2.721 -0.888" armature="0.01" frictionloss="1" actuatorfrcrange="-35.55 35.55"/></default>
     <default class="hip"><geom type="cylinder" size="0.046 0.02" zaxis="0 1 0" rgba="0.3 0.31 0.34 1"/></default>
     <default class="thigh"><geom type="capsule" size="0.015" fromto="0 0 0 0 0 -0.213"/></default>
-    <default class="shin"><geom type="capsule" size="0.01" fromto="0 0 0 0 0 -0.19" rgba="0.2 0.2 0.22 1"/></default>
+    <default class="shin"><geom type="capsule" size="0.01" fromto="0 0 0 0.02 0 -0.13" rgba="0.2 0.2 0.22 1"/></default>
+    <default class="ankle"><geom type="capsule" size="0.01" fromto="0.02 0 -0.13 0.003 0 -0.19" rgba="0.2 0.2 0.22 1"/></default>
     <default class="foot"><geom size="0.023" pos="0 0 -0.213" rgba="0.08 0.08 0.08 1"/></default>
     <default class="trim">
       <geom contype="0" conaffinity="0"/>
@@ -40,6 +42,10 @@
       <geom class="trim" type="ellipsoid" size="0.025 0.046 0.044" pos="0.26 0 0.005" rgba="0.08 0.08 0.1 1"/>
       <geom class="lens" pos="0.274 0.018 0.015"/>
       <geom class="lens" pos="0.274 -0.018 0.015"/>
+      <site name="bumper0" pos="0.228 0 0" size="0.057" group="4"/>
+      <body name="head">
+        <geom type="box" pos="0.235 0 0" size="0.045 0.055 0.052" group="3" mass="0"/>
+      </body>
 
       <body name="FR_hip" pos="0.1881 -0.04675 0">
         <inertial mass="0.68" pos="0 0 0" diaginertia="0.0005 0.0007 0.0005"/>
@@ -55,6 +61,7 @@
             <inertial mass="0.196" pos="0 0 -0.146" diaginertia="0.0015 0.0015 0.00004"/>
             <joint name="FR_calf_joint" class="knee"/>
             <geom name="FR_shin" class="shin"/>
+            <geom class="ankle"/>
             <geom name="FR_foot" class="foot"/>
           </body>
         </body>
@@ -74,6 +81,7 @@
             <inertial mass="0.196" pos="0 0 -0.146" diaginertia="0.0015 0.0015 0.00004"/>
             <joint name="FL_calf_joint" class="knee"/>
             <geom name="FL_shin" class="shin"/>
+            <geom class="ankle"/>
             <geom name="FL_foot" class="foot"/>
           </body>
         </body>
@@ -93,6 +101,7 @@
             <inertial mass="0.196" pos="0 0 -0.146" diaginertia="0.0015 0.0015 0.00004"/>
             <joint name="RR_calf_joint" class="knee"/>
             <geom name="RR_shin" class="shin"/>
+            <geom class="ankle"/>
             <geom name="RR_foot" class="foot"/>
           </body>
         </body>
@@ -112,6 +121,7 @@
             <inertial mass="0.196" pos="0 0 -0.146" diaginertia="0.0015 0.0015 0.00004"/>
             <joint name="RL_calf_joint" class="knee"/>
             <geom name="RL_shin" class="shin"/>
+            <geom class="ankle"/>
             <geom name="RL_foot" class="foot"/>
           </body>
         </body>

@@ -7,14 +7,16 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from mjx_loco.errors import UserError
+from mjx_loco.importer import shapes
+from mjx_loco.importer.shapes import Shape
 from mjx_loco.importer.skeleton import Skeleton
 from mjx_loco.importer.source import Source
 from mjx_loco.importer.stance import KNEES, Leg
 from mjx_loco.sim.actuator_net import ActuatorNet
-from mjx_loco.sim.robot import LEGS, Size
+from mjx_loco.sim.robot import LEGS, LINKS, Size
 
 
-class Figures(NamedTuple):
+class RobotParams(NamedTuple):
     """Joint arrays are (4, 3). Positions are as in `Skeleton`."""
 
     names: np.ndarray
@@ -25,6 +27,9 @@ class Figures(NamedTuple):
     torques: np.ndarray
     armature: np.ndarray
     friction: np.ndarray
+    damping: np.ndarray
+    own_shapes: dict[str, list[Shape]]  # the file's, by our body
+    sketched: set[str]  # the bodies for which the file's are missing or incomplete
     numerics: dict[str, Any]
     size: Size
 
@@ -51,7 +56,7 @@ class _Decisions:
         return np.resize(np.asarray(self(option, unit, read, assumed), float), (4, 3))
 
 
-def decide(source: Source, skeleton: Skeleton, config: ConfigDict, notes: list[str]) -> Figures:
+def decide(source: Source, skeleton: Skeleton, config: ConfigDict, notes: list[str]) -> RobotParams:
     model, joints, pick = source.model, skeleton.joints, _Decisions(config, notes)
     names = np.array(
         [[model.joint(j).name or f"{leg}_joint{j}" for j in row] for leg, row in zip(LEGS, joints, strict=True)]
@@ -71,15 +76,26 @@ def decide(source: Source, skeleton: Skeleton, config: ConfigDict, notes: list[s
     notes.append(f"Mass {mass:.2f} kg, thigh {thigh:.3f} m")
 
     foot = pick("foot_radius", "m", radii[0], 0.023 * size.length)
-    shin, thigh_radius = (skeleton.thickness(link) for link in skeleton.links[0][:0:-1])
-    shin = pick("shin_radius", "m", shin and min(shin, foot / 2), 0.01 * size.length)  # thicker, it would hide the foot
-    thigh_radius = pick("thigh_radius", "m", thigh_radius, 0.015 * size.length)
-    centre, half = _trunk_box(skeleton, size)
-    half = np.array(pick("trunk_size", "m, half sizes", half if skeleton.geoms(skeleton.trunk) else None, half))
+    links = {"trunk": skeleton.trunk} | {
+        f"{leg}_{name}": link
+        for leg, row in zip(LEGS, skeleton.links, strict=True)
+        for name, link in zip(LINKS, row, strict=True)
+    }
+    own = {name: shapes.collision_shapes(skeleton, link) for name, link in links.items()}
+    for leg, knee, sole in zip(LEGS, knees, feet, strict=True):
+        own[f"{leg}_calf"] = shapes.above_foot(own[f"{leg}_calf"], knee, sole, foot)
+    sketched = {name for name, link in links.items() if not (own[name] and skeleton.whole(link))}
+    whole = own | dict.fromkeys(sketched, list[Shape]())
+    shin = shapes.half_width(whole["FR_calf"], knees[0], feet[0])
+    shin = pick(
+        "shin_radius", "m", shin and min(shin, foot / 2), min(0.01 * size.length, foot / 2)
+    )  # or it hides the foot
+    thigh_radius = shapes.half_width(whole["FR_thigh"], skeleton.anchors[0, 1], knees[0])
+    thigh_radius = pick("thigh_radius", "m, at the knee", thigh_radius, 0.015 * size.length)
+    centre, half = shapes.trunk_box(skeleton, whole["trunk"], size)
+    half = np.array(pick("trunk_size", "m, half sizes", None if "trunk" in sketched else half, half))
 
-    limits = np.where(model.jnt_limited[joints, None], model.jnt_range[joints], (-np.pi, np.pi))
-    if not model.jnt_limited[joints].all():
-        notes.append("Joint ranges: ±π where the file gives none (assumed)")
+    limits = _limits(model, joints, names, notes)
     dofs, stated = (
         model.jnt_dofadr[joints],
         {model.numeric(i).name: model.numeric(i).data for i in range(model.nnumeric)},
@@ -94,30 +110,43 @@ def decide(source: Source, skeleton: Skeleton, config: ConfigDict, notes: list[s
     elif "default_pose" in stated and not config.knees:
         pose = np.resize(stated["default_pose"], (4, 3))
     else:
-        pose = _standing(legs, config.knees, keyframe, 0.32 * size.length - foot, size)
+        pose = _standing(
+            legs, config.knees, keyframe, 0.32 * size.length - foot - skeleton.anchors[:, 1, 2].mean(), size
+        )
     if (pose < limits[..., 0]).any() or (pose > limits[..., 1]).any():
         raise UserError("config.robot.default_pose lies outside the joints' ranges.")
     notes.append(f"robot.knees: {legs[0].knee_side(pose[0])}, {legs[2].knee_side(pose[2])}")
     notes.append(f"robot.default_pose: {', '.join(f'{angle:.2f}' for angle in pose.ravel())} rad")
-    numerics = {
-        "kp": pick("kp", "N·m/rad", stated.get("kp"), 20 * size.torque),
-        "kd": pick("kd", "N·m·s/rad", stated.get("kd"), 0.5 * size.torque * size.time),
+    armature = pick.joints("armature", "kg·m²", model.dof_armature[dofs], 0.005 * size.mass * size.length**2)
+    shank = skeleton.links[0][2]
+    inertia = armature.min() + shank.mass * np.sum((shank.centre - knees[0]) ** 2) / 2
+    torques = pick.joints("torque_limits", "N·m", _torque_limits(model)[joints], 23.7 * size.torque)
+    numerics = {  # assumed gains are ones that the reference scene's timestep can integrate
+        "kp": pick("kp", "N·m/rad", stated.get("kp"), min(20 * size.torque, 1.5e5 * inertia)),
+        "kd": pick("kd", "N·m·s/rad", stated.get("kd"), min(0.5 * size.torque * size.time, 700 * inertia)),
         "speed_limits": pick.joints("speed_limits", "rad/s", speeds, 30 * size.frequency),
         "default_pose": pose,
     }
+    _doubt("torque_limits", torques, 23.7 * size.torque, notes)
+    _doubt("speed_limits", numerics["speed_limits"], 30 * size.frequency, notes)
+    if config.torque_limits is None and config.speed_limits is None:
+        numerics |= {name: stated[name] for name in ("driving_torques", "corner_speeds") if name in stated}
     if (signs := config.mirror_signs or stated.get("mirror_signs")) is not None:
         numerics["mirror_signs"] = np.resize(signs, 12)
     if net := ActuatorNet.of(model):
         numerics |= net.numerics()
-    return Figures(
+    return RobotParams(
         names=names,
         feet=feet,
         radii=(foot, shin, thigh_radius),
         trunk_box=(centre, half),
         limits=limits,
-        torques=pick.joints("torque_limits", "N·m", _torque_limits(model)[joints], 23.7 * size.torque),
-        armature=pick.joints("armature", "kg·m²", model.dof_armature[dofs], 0.005 * size.mass * size.length**2),
+        torques=torques,
+        armature=armature,
         friction=pick.joints("joint_friction", "N·m", model.dof_frictionloss[dofs], 0.0),
+        damping=model.dof_damping[dofs] * ("default_pose" in stated),  # in other files it stands in for kd
+        own_shapes=own,
+        sketched=sketched,
         numerics=numerics,
         size=size,
     )
@@ -128,8 +157,8 @@ def _standing(
 ) -> np.ndarray:
     poses = []
     for index, leg in enumerate(legs):
-        shown = [] if keyframe is None else [leg.knee_side(keyframe[index])]
-        sides = [knees[index // 2 % len(knees)]] if knees else [*shown, *KNEES]
+        shown = [leg.knee_side(angles) for angles in [*([] if keyframe is None else [keyframe[index]]), np.zeros(3)]]
+        sides = [knees[index // 2 % len(knees)]] if knees else [*filter(None, shown), *KNEES]
         pose = next((angles for side in sides if (angles := leg.standing(side, depth, size.length)) is not None), None)
         if pose is None:
             raise UserError(
@@ -140,12 +169,23 @@ def _standing(
     return np.round(poses, 4)
 
 
-def _trunk_box(skeleton: Skeleton, size: Size) -> tuple[np.ndarray, np.ndarray]:
-    """From hip to hip, wide enough to hold the hips' motors, and as high as the trunk's largest collision shape."""
-    length, width, _ = np.abs(skeleton.anchors[:, 0]).max(0) + (0, 0.045 * size.length, 0)
-    boxes = [(centre, np.abs(edges).sum(0)) for centre, edges in map(skeleton.box, skeleton.geoms(skeleton.trunk))]
-    centre, half = max(boxes, key=lambda box: box[1].prod(), default=(np.zeros(3), np.full(3, 0.057 * size.length)))
-    return centre * (0, 0, 1), np.array([length, max(width, half[1]), half[2]])
+def _limits(model: mujoco.MjModel, joints: np.ndarray, names: np.ndarray, notes: list[str]) -> np.ndarray:
+    limits = np.where(model.jnt_limited[joints, None], model.jnt_range[joints], (-np.pi, np.pi))
+    if not model.jnt_limited[joints].all():
+        notes.append("Joint ranges: ±π where the file gives none (assumed)")
+    sizes = np.abs(limits).max(-1)
+    # One large number for all joints stands for no limit.
+    if (degrees := (sizes > 4 * np.pi + 0.1) & (sizes <= 360)).any() and np.ptp(np.abs(limits)) > 0:
+        (low, high), name = limits[degrees][0], names[degrees][0]
+        raise UserError(f"The range of {name}, {low:g} to {high:g}, seems to be in degrees. It must be in rad.")
+    return limits
+
+
+def _doubt(option: str, values: np.ndarray, usual: float, notes: list[str]) -> None:
+    if values.max() > 10 * usual or values.min() < usual / 10:
+        notes.append(
+            f"Warning: robot.{option} looks like a placeholder; about {usual:.2g} is usual at this size. Set it."
+        )
 
 
 def _torque_limits(model: mujoco.MjModel) -> np.ndarray:

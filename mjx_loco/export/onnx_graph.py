@@ -9,11 +9,15 @@ import onnx
 from jax.extend.core import Var
 from onnx import helper, numpy_helper
 
-OPSET = 17
+from mjx_loco.errors import UserError, one_line
+
+OPSET = 15  # the newest that the onnxruntime for a Go1's Jetson reads
 _SAME = {
     "abs": "Abs", "add": "Add", "cos": "Cos", "div": "Div", "exp": "Exp", "floor": "Floor", "gt": "Greater",
     "logistic": "Sigmoid", "lt": "Less", "max": "Max", "min": "Min", "mul": "Mul", "neg": "Neg", "sin": "Sin",
     "sqrt": "Sqrt", "sub": "Sub", "tanh": "Tanh", "stop_gradient": "Identity", "copy": "Identity",
+    "le": "LessOrEqual", "ge": "GreaterOrEqual", "eq": "Equal", "and": "And", "or": "Or", "not": "Not", "log": "Log",
+    "sign": "Sign", "erf": "Erf", "pow": "Pow",
 }  # fmt: skip
 
 Value = str | np.ndarray  # a tensor's name in the graph, or a constant
@@ -75,6 +79,16 @@ class _Graph:
                 return self.node(_SAME[kind], *xs)
             case "integer_pow":
                 return self.node("Pow", x, np.float32(p["y"]))
+            case "square":
+                return self.node("Mul", x, x)
+            case "rsqrt":
+                return self.node("Reciprocal", self.node("Sqrt", x))
+            case "ne":
+                return self.node("Not", self.node("Equal", *xs))
+            case "reduce_min" | "reduce_max":
+                return self.node(kind.title().replace("_", ""), x, axes=p["axes"], keepdims=0)
+            case "gather" if (picked := self.picked(p, xs, shapes)) is not None:
+                return self.reshape(picked, shape)
             case "select_n":
                 return self.node("Where", x, xs[2], xs[1])
             case "convert_element_type":
@@ -105,7 +119,15 @@ class _Graph:
                 p["dimension_numbers"] == (((len(shapes[0]) - 1,), (0,)), ((), ())) and len(shapes[1]) == 2
             ):
                 return self.node("MatMul", *xs)
-        raise NotImplementedError(f"The ONNX export has no rule for JAX's {kind} with {p}.")
+        raise UserError(f"The ONNX export has no rule for JAX's {kind} with {one_line(p, 200)}.")
+
+    def picked(self, p: dict[str, Any], xs: list[Value], shapes: list[Any]) -> str | None:
+        """Indexing of one axis by constants, as in `x[::3]`."""
+        axes = p["dimension_numbers"].start_index_map
+        whole = all(n == shapes[0][axis] or (axis,) == axes and n == 1 for axis, n in enumerate(p["slice_sizes"]))
+        if isinstance(xs[1], str) or len(axes) != 1 or not whole:
+            return None
+        return self.node("Gather", xs[0], _ints(xs[1].ravel()), axis=axes[0])
 
 
 def _ints(values: Any) -> np.ndarray:

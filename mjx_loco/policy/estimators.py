@@ -10,42 +10,47 @@ from ml_collections import ConfigDict
 
 from mjx_loco import mirror
 from mjx_loco.interface import Layout
-from mjx_loco.learn.layers import GRU, MLP, Convolution, Dense, units
 from mjx_loco.mirror import Mirror
+from mjx_loco.policy.layers import GRU, MLP, Convolution, Dense, units
 
 
-class Lesson(NamedTuple):
+class EstimatorTargets(NamedTuple):
     """What only training knows. Arrays are (time, robots, ...) unless noted."""
 
-    hidden: jax.Array  # the true values of `network.estimates`
-    trusted: jax.Array  # () the actor acts on the estimate, rather than on the truth
+    truth: jax.Array  # the true values of `network.estimates`
+    use_estimate: jax.Array  # () the actor acts on the estimate, rather than on the truth
     following: jax.Array  # the next step's noise-free frame, normalised
     key: jax.Array  # ()
 
 
-class Belief(NamedTuple):
+class Estimate(NamedTuple):
     features: jax.Array  # (time, ..., len(outputs)) what the actor's body gets beside the present frame
     memory: jax.Array  # (..., memory_size) after the last step
-    loss: Any = 0.0  # (time, ...) if there was a lesson
+    loss: Any = 0.0  # (time, ...) if there were targets
 
 
 class Estimator(nnx.Module):
-    """Subclasses are built from `(config, layout, rngs)`. Without a lesson they run as they do on the robot."""
+    """Subclasses are built from `(config, layout, rngs)`. Without targets they run as they do on the robot."""
 
     outputs: Mirror
     memory_size = 0
-    adapter: Any = None  # a part that learns only while trusted, when the rest of the actor does not
+    adapter: Any = None  # a part that learns only while the estimate is used, when the rest of the actor does not
 
-    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
+    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, targets: EstimatorTargets | None) -> Estimate:
         raise NotImplementedError
 
     @staticmethod
-    def trust(config: ConfigDict, progress: jax.Array, returns: jax.Array) -> Any:
-        """The chance that an iteration is `trusted`, from the share of the budget spent and each robot's return."""
+    def use_chance(config: ConfigDict, progress: jax.Array, returns: jax.Array) -> Any:
+        """The chance that an iteration uses the estimate, from the share of the budget spent and each return."""
         return 1.0
 
+    @staticmethod
+    def ready(config: ConfigDict, progress: float) -> bool:
+        """Whether it has learned to run without targets, once that share of the budget is spent."""
+        return True
 
-def _error(estimate: jax.Array, truth: jax.Array) -> jax.Array:
+
+def squared_error(estimate: jax.Array, truth: jax.Array) -> jax.Array:
     return jnp.mean((estimate - truth) ** 2, axis=-1)
 
 
@@ -60,7 +65,7 @@ class _Encoding(Estimator):
             if self.memory_size
             else MLP(layout.actor, net.encoder, net.activation, net.symmetric, rngs)
         )
-        self.head = Dense(self.encoder.outputs, layout.hidden, net.symmetric, rngs)
+        self.head = Dense(self.encoder.outputs, layout.estimator_target, net.symmetric, rngs)
 
     def encode(self, memory: jax.Array, x: jax.Array, first: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         """The encoder's features, the estimate and the next memory."""
@@ -73,12 +78,12 @@ class Joint(_Encoding):
 
     def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
         super().__init__(config, layout, rngs)
-        self.outputs = mirror.join([layout.hidden, self.encoder.outputs])
+        self.outputs = mirror.join([layout.estimator_target, self.encoder.outputs])
 
-    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
+    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, targets: EstimatorTargets | None) -> Estimate:
         past, estimate, memory = self.encode(memory, x, first)
         features = jnp.concatenate([stop_gradient(estimate), past], axis=-1)
-        return Belief(features, memory, _error(estimate, lesson.hidden) if lesson else 0.0)
+        return Estimate(features, memory, squared_error(estimate, targets.truth) if targets else 0.0)
 
 
 class Separate(_Encoding):
@@ -86,12 +91,15 @@ class Separate(_Encoding):
 
     def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
         super().__init__(config, layout, rngs)
-        self.outputs, self.present = mirror.join([layout.hidden, *[layout.frame] * (layout.frames - 1)]), layout.present
+        self.outputs, self.present = (
+            mirror.join([layout.estimator_target, *[layout.frame] * (layout.frames - 1)]),
+            layout.present,
+        )
 
-    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
+    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, targets: EstimatorTargets | None) -> Estimate:
         _, estimate, memory = self.encode(memory, x, first)
         features = jnp.concatenate([stop_gradient(estimate), x[..., self.present :]], axis=-1)
-        return Belief(features, memory, _error(estimate, lesson.hidden) if lesson else 0.0)
+        return Estimate(features, memory, squared_error(estimate, targets.truth) if targets else 0.0)
 
 
 class CENet(_Encoding):
@@ -100,26 +108,30 @@ class CENet(_Encoding):
     def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
         super().__init__(config, layout, rngs)
         net, latent = config.network, units(config.estimator.latent)
-        self.outputs, self.beta = mirror.join([layout.hidden, latent]), config.estimator.beta
+        self.outputs, self.beta = mirror.join([layout.estimator_target, latent]), config.estimator.beta
         self.posterior = Dense(self.encoder.outputs, mirror.join([latent] * 2), net.symmetric, rngs, gain=0.3)
         self.decoder = MLP(self.outputs, net.encoder[::-1], net.activation, net.symmetric, rngs)
         self.frame = Dense(self.decoder.outputs, layout.frame, net.symmetric, rngs)
 
-    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
+    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, targets: EstimatorTargets | None) -> Estimate:
         past, estimate, memory = self.encode(memory, x, first)
         mean, log_variance = jnp.split(self.posterior(past), 2, axis=-1)
-        if not lesson:
-            return Belief(jnp.concatenate([estimate, mean], axis=-1), memory)
+        if not targets:
+            return Estimate(jnp.concatenate([estimate, mean], axis=-1), memory)
         variance = jnp.exp(log_variance := jnp.clip(log_variance, -10, 2))
-        sample = mean + jnp.sqrt(variance) * jax.random.normal(lesson.key, mean.shape)
+        sample = mean + jnp.sqrt(variance) * jax.random.normal(targets.key, mean.shape)
         predicted = self.frame(self.decoder(jnp.concatenate([estimate, sample], axis=-1)))
         divergence = jnp.mean(mean**2 + variance - log_variance - 1, axis=-1) / 2
-        loss = _error(estimate, lesson.hidden) + _error(predicted, lesson.following) + self.beta * divergence
-        used = jnp.where(lesson.trusted, stop_gradient(estimate), lesson.hidden)
-        return Belief(jnp.concatenate([used, mean], axis=-1), memory, loss)
+        loss = (
+            squared_error(estimate, targets.truth)
+            + squared_error(predicted, targets.following)
+            + self.beta * divergence
+        )
+        used = jnp.where(targets.use_estimate, stop_gradient(estimate), targets.truth)
+        return Estimate(jnp.concatenate([used, mean], axis=-1), memory, loss)
 
     @staticmethod
-    def trust(config: ConfigDict, progress: jax.Array, returns: jax.Array) -> jax.Array:
+    def use_chance(config: ConfigDict, progress: jax.Array, returns: jax.Array) -> jax.Array:
         """AdaBoot: the estimate is used more often as the robots' returns come to agree."""
         mean = returns.mean()
         return jnp.where(mean > 0, 1 - jnp.tanh(returns.std() / jnp.maximum(mean, 1e-9)), 0)
@@ -134,25 +146,29 @@ class RMA(Estimator):
     def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
         net = config.network
         self.outputs = units(config.estimator.latent)
-        self.teacher = MLP(layout.hidden, net.encoder, net.activation, net.symmetric, rngs)
+        self.teacher = MLP(layout.estimator_target, net.encoder, net.activation, net.symmetric, rngs)
         self.latent = Dense(self.teacher.outputs, self.outputs, net.symmetric, rngs)
         self.adapter = _Adapter(net, layout, self.outputs, rngs)
 
-    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, lesson: Lesson | None) -> Belief:
-        if not lesson:
-            return Belief(self.adapter(x), memory)
-        taught = jnp.tanh(self.latent(self.teacher(lesson.hidden)))
+    def __call__(self, memory: jax.Array, x: jax.Array, first: jax.Array, targets: EstimatorTargets | None) -> Estimate:
+        if not targets:
+            return Estimate(self.adapter(x), memory)
+        taught = jnp.tanh(self.latent(self.teacher(targets.truth)))
 
-        def student() -> tuple[jax.Array, jax.Array]:
+        def adapted() -> tuple[jax.Array, jax.Array]:
             inferred = self.adapter(x)
-            return stop_gradient(inferred), _error(inferred, stop_gradient(taught))
+            return stop_gradient(inferred), squared_error(inferred, stop_gradient(taught))
 
-        features, loss = jax.lax.cond(lesson.trusted, student, lambda: (taught, jnp.zeros(x.shape[:-1])))
-        return Belief(features, memory, loss)
+        features, loss = jax.lax.cond(targets.use_estimate, adapted, lambda: (taught, jnp.zeros(x.shape[:-1])))
+        return Estimate(features, memory, loss)
 
     @staticmethod
-    def trust(config: ConfigDict, progress: jax.Array, returns: jax.Array) -> jax.Array:
+    def use_chance(config: ConfigDict, progress: jax.Array, returns: jax.Array) -> jax.Array:
         return 1.0 * (progress > config.teacher_share)
+
+    @staticmethod
+    def ready(config: ConfigDict, progress: float) -> bool:
+        return bool(progress > (1 + config.teacher_share) / 2)
 
 
 class _Adapter(nnx.Module):

@@ -1,0 +1,1 @@
+"""From observation to action: networks, estimators and normalisation."""
