@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ STAIRS = [*RISE, ("g", 0.1), ("ww", 16.5), ("xg", 0.5), ("ww", 2), ("l", 4)]
 
 def session(
     policy: Path, python: str, terrain: list[str], script: list[tuple[str, float]]
-) -> tuple[str, str, pd.DataFrame, list[float]]:
+) -> tuple[str, str, Any, list[float]]:
     """What the robot and the driver said, the log, and the driver's memory in MB after each line of the script."""
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
     serve = [sys.executable, str(ROOT / "eval.py"), f"--policy={policy}", "--serve", "--domain=7", "--port=0", *terrain]

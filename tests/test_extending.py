@@ -167,7 +167,7 @@ def test_the_page_about_the_environment_runs():
     names = {}
     for code in re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/environment.md").read_text()):
         exec(code, names)
-    assert (names["states"].command.vx > 0).all() and names["reward"].shape == (64,)
+    assert (names["states"].episode.sample.command.vx == 0.5).all() and names["reward"].shape == (64,)
 
 
 def test_the_vector_environment_keeps_gymnasiums_rules():

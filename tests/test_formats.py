@@ -11,6 +11,7 @@ from mjx_loco.evaluate.play import Session
 from mjx_loco.evaluate.stage import staged
 from mjx_loco.run import checkpoints
 from mjx_loco.run.folder import RunFolder
+from mjx_loco.run.opening import opened
 
 RUNS = ["main", "gru", "energy"]
 
@@ -66,3 +67,12 @@ def test_an_export_scores_and_plays(format1):
     with staged(policy.robot, 0, "Drive") as stage:
         (session := Session(policy, stage, None)).step()
     assert session.recent[-1].command.tolist() == [pytest.approx(policy.command("trot"))]
+
+
+def test_new_commands_change_nothing_until_they_are_learned(format1):
+    source, config = RunFolder(format1 / "main/run"), api.load_config("configs/go1.py:choose")
+    stored, taken = opened(config, None, str(source.path), [])
+    old, new = networks(source)["policy"], taken.parts["policy"]
+    x = np.random.default_rng(0).normal(size=len(new.normalizer.mean))
+    assert stored.config.commands.optional and len(x) == len(old.normalizer.mean) + 7
+    np.testing.assert_allclose(new.step(np.zeros(0), x)[0], old.step(np.zeros(0), np.delete(x, np.s_[10:17]))[0], atol=1e-5)

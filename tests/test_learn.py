@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from conftest import TINY, make_config
+from conftest import ITERATION, TINY, make_config
 
 from mjx_loco import api
 from mjx_loco.interface import Outcome
@@ -13,6 +13,7 @@ from mjx_loco.learn.agent import Agent
 from mjx_loco.learn.ppo import PPO
 from mjx_loco.task.controller import Controller
 from mjx_loco.task.env import Env, layout
+from mjx_loco.task.rewards import TERMS
 
 NEVER = np.zeros((5, 3), bool)
 
@@ -101,9 +102,11 @@ def test_the_mjx_iteration_lowers_for_tpu_and_cuda(robot, actor):
 def test_a_short_run_raises_the_reward_unless_the_advantage_is_flipped(tmp_path, monkeypatch, sign):
     true = advantages.batch
     monkeypatch.setattr(advantages, "batch", lambda *x: (b := true(*x))._replace(advantage=sign * b.advantage))
-    task = {"terrain.flat_share": 1, "randomization.push": 0, "commands.widen_above": 1, "final_scorecard": False}
+    # Only the weights differ from those of other tests, so that the programs are shared. Most of the cost is height.
+    light = {f"rewards.weight.{name}": 1e-6 * term.weight for name, term in TERMS.items() if term.role != "gain"}
+    task = light | {"rewards.weight.body_height": -150, "rewards.mask": "full", "total_steps": 300 * ITERATION}
     rows = []
-    api.train(api.load_config(overrides=task | {"num_envs": 128, "total_steps": 3e5}), tmp_path, on_metrics=rows.append)
-    first, last = (np.mean([row["reward/linear_tracking"] for row in part]) for part in (rows[5:20], rows[-15:]))
-    earned = [np.mean([row["step/reward"] for row in part]) for part in (rows[5:20], rows[-15:])]
-    assert (last > first + 0.05 and earned[1] > 1.15 * earned[0]) == (sign > 0), (first, last, earned)
+    api.train(api.load_config(overrides=TINY | task), tmp_path, on_metrics=rows.append)
+    first, last = (np.mean([row["step/reward"] for row in part]) for part in (rows[10:60], rows[-50:]))
+    print(first, last)
+    assert (last > 1.2 * first) == (sign > 0)

@@ -30,13 +30,13 @@ def method(name, **overrides):
 
 
 @pytest.mark.parametrize("name", METHODS)
-def test_an_iteration_traces_on_mjx_without_symmetry(name):
+def test_an_iteration_traces_on_mjx(name):
     config = method(name, **TINY, engine="mjx")
     env = Env(config, read_robot(config.robot))
     trainer = PPO(config, env)
     state = jax.eval_shape(trainer.start, env.params(), jax.random.PRNGKey(0))
     chex.assert_trees_all_equal_shapes_and_dtypes(state, jax.eval_shape(lambda s: trainer.iterate(s, 0.5)[0], state))
-    assert not config.network.symmetric
+    assert config.network.symmetric == (name == "choose")
 
 
 @pytest.mark.parametrize("robot", ["stoch3", "mule"])

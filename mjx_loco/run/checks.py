@@ -20,7 +20,7 @@ def parsed(option: Option, text: str) -> Any:
         return text
     if isinstance(option.default, bool):
         return {"true": True, "false": False}.get(text.lower(), text)
-    if isinstance(option.default, tuple) and isinstance(option.default[0], str | Gait):
+    if isinstance(option.default, tuple) and all(isinstance(each, str | Gait) for each in option.default):
         return tuple(filter(None, (name.strip(" '\"") for name in text.strip("()[], ").split(","))))
     try:
         return ast.literal_eval(text)
@@ -55,7 +55,7 @@ def checked(name: str, option: Option, value: Any) -> Any:
     default = option.default.cpu if isinstance(option.default, ByDevice) else option.default
     if not isinstance(default, tuple):
         return one(value, type(default))
-    items = tuple(one(item, type(default[0])) for item in (value if isinstance(value, tuple | list) else [value]))
+    items = tuple(one(item, type(default[0] if default else "")) for item in (value if isinstance(value, tuple | list) else [value]))
     if option.shape == "range" and (len(items) != 2 or items[0] > items[1]):
         raise refuse("a pair (low, high)")
     if option.shape == "joints" and len(items) not in (1, 3, 12):

@@ -1,4 +1,4 @@
-"""Published methods as options over the one environment and the one PPO. docs/baselines.md describes each.
+"""Other methods as options over the one environment and the one PPO. docs/baselines.md describes each.
 
 As in options.py, values are a Go1's and scale with the robot.
 """
@@ -6,6 +6,7 @@ As in options.py, values are a Go1's and scale with the robot.
 from typing import Any
 
 from mjx_loco.sim.patterns import KINDS
+from mjx_loco.task.commands import OPTIONAL, USUAL
 from mjx_loco.task.rewards import TERMS
 
 Options = dict[str, Any]
@@ -18,7 +19,6 @@ def _only(**weights: float) -> Options:
     }
 
 
-_WITH_CLOCK = ("vx", "vy", "yaw_rate", "body_height", "step_frequency", "step_height", "stance_width", "gait")
 _TRACKING = {"linear_tracking": 1.0, "yaw_tracking": 0.5}
 _GAIT_REWARDS = _TRACKING | {
     "swing_force": -4.0,
@@ -62,7 +62,6 @@ _AS_PUBLISHED: Options = {
     "control.clock_range": 0.0,
     "control.max_acceleration": 0.0,
     "control.heading_gain": 0.0,
-    "commands.optional": (),
     "terrain.ways": (0.85, 0.1, 0.0, 0.05),
     "terrain.free_ways": (0.85, 0.1, 0.0, 0.05),
     "ppo.half_life": 0,
@@ -95,7 +94,6 @@ _DREAMWAQ = (
 )
 
 _REPORT = _AS_PUBLISHED | {
-    "commands.given": _WITH_CLOCK,
     "control.history_bins": (1,) * 30,
     "estimator.kind": "separate",
     "network.encoder": (256, 128),
@@ -121,12 +119,18 @@ _REPORT = _AS_PUBLISHED | {
 }
 
 METHODS: dict[str, Options] = {
+    "choose": {
+        "commands.given": (*USUAL, "duty"),
+        "commands.optional": OPTIONAL,
+        "commands.default.step_height": 0.11,
+        "rewards.weight.cost_of_transport": -0.012,
+    },
     "walk_these_ways": _BASELINE
     | _only(**_GAIT_REWARDS)
     | {
         "control.prior": 1.0,  # without it, a CPU's budget leaves a policy that hops when told to pace or bound
         "terrain.flat_share": 1.0,
-        "commands.given": (*_WITH_CLOCK, "body_pitch"),
+        "commands.given": (*USUAL, "body_pitch"),
         "commands.curriculum": "grid",
         "commands.march": True,
         "control.frame": ("gravity", "joint_pos", "joint_vel", "last_target", "clock"),

@@ -15,7 +15,7 @@ from mjx_loco.run import saved_config
 from mjx_loco.run.config import BUNDLED, chosen, flat, overridden, replaced, resolved
 from mjx_loco.run.folder import RunFolder, Stored, shipped
 from mjx_loco.run.growth import GROWABLE, grown
-from mjx_loco.run.options import ByDevice, options
+from mjx_loco.run.options import options
 from mjx_loco.run.saved_config import FILES
 from mjx_loco.sim.height_map import HeightMap
 from mjx_loco.sim.robot import Robot
@@ -27,7 +27,7 @@ _NETWORK = (  # the options that give the weights their meaning
     *("control.action_scale", "control.prior", "control.clock_range", "control.frame", "control.history_bins"),
 )
 # A critic is right only for its own discount, and a long-trained actor is spoilt by a short run's coarser steps.
-_TUNED_FOR = ("ppo.discount", "ppo.gae_lambda", "ppo.entropy", "ppo.learning_rate", "ppo.target_kl")
+_TUNED_FOR = ("ppo.discount", "ppo.gae_lambda", "ppo.entropy", "ppo.learning_rate")
 
 
 class Source(NamedTuple):
@@ -133,14 +133,13 @@ def _fine_tuned(config: ConfigDict, robot: Robot, init_from: str, notes: list[st
     if not robot.turns_as(old_robot):
         raise UserError(f"The robot's joints turn about other axes than those of {init_from}. Train it from scratch.")
     network = [name for name in table if name.startswith(_NETWORK) and name != "network.initial_std"]
-    asked = [
-        name for name in network if name in mine or (config.method and name in ("estimator.kind", "commands.given"))
-    ]
+    mine += ("estimator.kind", "commands.given", "commands.optional") if config.method else ()
+    asked = [name for name in network if name in mine]
     more = [name for name in GROWABLE if name in mine and set(old[name]) < set(config[name])]
     if changes := _differences(old, config, [name for name in asked if name not in more]):
         raise UserError(f"{init_from} was made with a different network: {changes[0]}.")
     parts, facts = folder.networks(stored, critic=True)
-    tuned = [name for name in _TUNED_FOR if isinstance(table[name].default, ByDevice) and config[name] is None]
+    tuned = [name for name in _TUNED_FOR if config[name] is None]
     taken = {name: old[name] for name in (*network, *tuned)}
     if "level" in facts and "terrain.start_level" not in mine:
         taken["terrain.start_level"] = min(round(facts["level"] * config.terrain.levels), config.terrain.levels - 1)

@@ -85,13 +85,13 @@ _FIXED: dict[str, Option] = {
     "control.heading_gain": Option(1.0, (0, 10), "Per s: yaw rate added for each rad that the gyro has fallen behind"),
     "control.limit_margin": Option(0.05, (0, 0.5), "rad by which targets stay within the joints' limits"),
     "control.history_bins": Option((1, 1, 2, 4, 8, 14), (1, 100), "Frames averaged into each input, newest first"),
-    "terrain.flat_share": Option(0.35, _SHARE, "Share of the robots on flat ground"),
+    "terrain.flat_share": Option(0.3, _SHARE, "Share of the robots on flat ground"),
     "terrain.map.file": Option("", None, "A height map of your own, as .npy or an image", shape="path"),
     "terrain.map.cell": Option(0.05, (1e-3, 10), "m between its samples"),
     "terrain.map.height": Option(1.0, (1e-4, 1e3), "m for an array's 1, or for white"),
     "terrain.map.share": Option(0.5, _SHARE, "Its share of the robots that are not on flat ground"),
     "terrain.ways": Option(
-        (1.0, 0.0, 0.0, 0.0), _SHARE, "Shares that cross forwards, backwards, sideways and any way", shape="fixed"
+        (0.88, 0.08, 0.0, 0.04), _SHARE, "Shares that cross forwards, backwards, sideways and any way", shape="fixed"
     ),
     "terrain.free_ways": Option((0.3, 0.25, 0.3, 0.15), _SHARE, "The same, of those told no gait", shape="fixed"),
     "terrain.levels": Option(10, (1, 100), "Levels of difficulty"),
@@ -107,12 +107,11 @@ _FIXED: dict[str, Option] = {
     "terrain.max_lag": Option(2.0, _POSITIVE, "m behind the commanded distance at which a robot has failed", "length"),
     "terrain.min_gait_match": Option(0.78, _SHARE, "Share of the footfalls that must follow the clock to earn a level"),
     "commands.given": Option(
-        (*commands.VELOCITY, *commands.OPTIONAL),
+        commands.USUAL,
         list(commands.GIVEN),
         "What the policy is told; the rest stay at their defaults",
     ),
-    "commands.optional": Option(
-        commands.OPTIONAL, list(commands.OPTIONAL), "Those that it can be left to choose", shape="set"
+    "commands.optional": Option((), list(commands.OPTIONAL), "Those that it can be left to choose", shape="set"
     ),
     "commands.gaits": Option(
         gait.GAITS, None, "The gaits that it can be told; docs/extending.md adds one", shape="gaits"
@@ -121,7 +120,7 @@ _FIXED: dict[str, Option] = {
     "commands.free.hz": Option(
         (1.5, 2.3), (0.1, 10), "Their clock at rest, and at `commands.vx`", "frequency", "fixed"
     ),
-    "commands.free.step_height": Option(0.05, (0, 2), "m, the step that their actions are added to", "length"),
+    "commands.free.step_height": Option(0.06, (0, 2), "m, the step that their actions are added to", "length"),
     "commands.free.duty": Option((0.68, 0.52), (0.1, 0.9), "Their clock's duty factor, likewise", shape="fixed"),
     "commands.curriculum": Option("limits", list(speeds.CURRICULA), "How vx and the yaw rate widen"),
     "commands.march": Option(False, None, "Step on the spot at zero velocity, instead of standing"),
@@ -145,7 +144,7 @@ _FIXED: dict[str, Option] = {
     "commands.body_pitch": Option(0.4, (0, 1), "rad, ±, if it is given"),
     "commands.default.body_height": Option(0.3, (0.01, 5), "m", "height"),
     "commands.default.step_frequency": Option(2.5, (0.1, 10), "Hz", "frequency"),
-    "commands.default.step_height": Option(0.11, (0, 2), "m", "length"),
+    "commands.default.step_height": Option(0.08, (0, 2), "m", "length"),
     "commands.default.stance_width": Option(0.26, (0, 5), "m", "width"),
     "commands.duration": _range((2.0, 6.0), (0.1, 600), "s until a command is redrawn"),
     "commands.stand_share": Option(0.08, _SHARE, "Share of the commands that are zero"),
@@ -182,9 +181,9 @@ _FIXED: dict[str, Option] = {
     "randomization.push": Option(3.2, (0, 20), "m/s, the hardest push at the top level of flat ground", "speed"),
     "randomization.push_interval": Option(5.0, (0.1, 1e6), "s, the mean wait for a push"),
     "network.symmetric": Option(True, None, "Make actor and critic exactly left-right symmetric"),
-    "network.encoder": _widths((256,), "The history encoder's layers"),
+    "network.encoder": _widths(ByDevice((192,), (256,)), "The history encoder's layers"),
     "network.gru": _widths(ByDevice(128, 256), "The GRU's width"),
-    "network.body": _widths(ByDevice((384, 128), (512, 256, 128)), "The actor's layers after the encoder"),
+    "network.body": _widths(ByDevice((320, 128), (512, 256, 128)), "The actor's layers after the encoder"),
     "network.critic": _widths(ByDevice((128, 128), (512, 256, 128)), "The critic's layers"),
     "network.activation": Option("relu", list(ACTIVATIONS), "Of every hidden layer"),
     "network.initial_std": Option(0.35, (0.001, 5), "Of the exploration noise, in units of action"),
@@ -202,7 +201,7 @@ _FIXED: dict[str, Option] = {
     "ppo.clip": Option(0.2, (0.001, 1), "Of the probability ratio"),
     "ppo.entropy": Option(ByDevice(0.005, 0.002), _SHARE, "Weight of the entropy bonus at first"),
     "ppo.half_life": Option(
-        500, (0, 1e9), "Iterations in which it and `ppo.target_kl` fall halfway to their floor; 0 for never"
+        ByDevice(500, 0), (0, 1e9), "Iterations in which it and `ppo.target_kl` fall halfway to their floor; 0 for never"
     ),
     "ppo.floor": Option(0.2, _SHARE, "The share of each that remains"),
     "ppo.discount": Option(ByDevice(0.98, 0.99), _SHARE, "γ"),

@@ -16,6 +16,7 @@ STYLE = ("body_height", "step_frequency", "step_height", "stance_width", "duty")
 THETA = ("theta1", "theta2", "theta3")
 OPTIONAL = (*STYLE, "gait")  # what a policy can be left to choose
 GIVEN = (*VELOCITY, *OPTIONAL, "body_pitch")  # what a policy can be told
+USUAL = (*VELOCITY, "body_height", "step_frequency", "step_height", "stance_width", "gait")
 CHOOSE = -1.0  # as can any value below zero
 UNITS = {  # the attribute of `Size` that each grows with
     **dict.fromkeys(("vx", "vy"), "speed"),

@@ -114,7 +114,7 @@ def yaw_tracking(s: Step) -> jax.Array:
     return jnp.exp(-4 * ((s.gyro[2] - s.command.yaw_rate) * s.robot.size.time) ** 2)
 
 
-@term(-1.2, chosen=("gait", 3.0))
+@term(-1.2, chosen=("gait", 1.6))
 def stall(s: Step) -> jax.Array:
     """The relative error of the speed along the way, squared. Without it, marching before a step pays too well."""
     wanted = s.command.velocity
@@ -159,7 +159,7 @@ def foot_clearance(s: Step) -> jax.Array:
     return jnp.sum((1 - s.stance) * (wanted - s.motion.foot_height) ** 2)
 
 
-@term(-4.0, units=lambda size: size.length, chosen=("gait", 0.0))
+@term(-4.0, units=lambda size: size.length, chosen=("gait", 0.5))
 def stumble(s: Step) -> jax.Array:
     """How far swinging feet are from clearing a riser ahead. Unlike the squared error, it lets a foot go higher."""
     rise, margin = s.motion.rise_ahead, 0.04 * s.robot.size.length
@@ -197,7 +197,7 @@ def trunk_clearance(s: Step) -> jax.Array:
     return jnp.clip(1 - s.readings.trunk_gap / (0.12 * s.robot.size.length), 0, 1) ** 2
 
 
-@term(-10.0, off_flat=0.8)
+@term(-10.0, off_flat=0.6)
 def joint_limits(s: Step) -> jax.Array:
     """The excess beyond the central 90% of each range."""
     low, high = s.robot.joint_limits.T
@@ -270,13 +270,13 @@ def power_distribution(s: Step) -> jax.Array:
     return jnp.var(s.readings.power)
 
 
-@term(-20.0, off_flat=0.03, chosen=("step_frequency", 0.03))
+@term(-40.0, off_flat=0.015, chosen=("step_frequency", 0.015))
 def clock_change(s: Step) -> jax.Array:
     """The share by which the policy speeds or slows its clock, squared."""
     return s.clock_rate**2
 
 
-@term(-0.018, off_flat=0.15, units=lambda size: size.mass)
+@term(0.0, off_flat=0.12, units=lambda size: size.mass)
 def cost_of_transport(s: Step) -> jax.Array:
     """Power over the commanded speed, in J/m, while the gait is the policy's to choose."""
     speed = (
@@ -285,7 +285,7 @@ def cost_of_transport(s: Step) -> jax.Array:
     return (1 - s.command.binds("gait")) * joint_power(s) / speed
 
 
-@term(-1.5, off_flat=0.15)
+@term(-1.0, off_flat=0.2)
 def steady_error(s: Step) -> jax.Array:
     """The error of the mean velocity, relative to the command. Without it, slow commands are cheaper to ignore."""
     speed = s.command.velocity.norm() / s.robot.size.speed
