@@ -75,4 +75,6 @@ def test_new_commands_change_nothing_until_they_are_learned(format1):
     old, new = networks(source)["policy"], taken.parts["policy"]
     x = np.random.default_rng(0).normal(size=len(new.normalizer.mean))
     assert stored.config.commands.optional and len(x) == len(old.normalizer.mean) + 7
-    np.testing.assert_allclose(new.step(np.zeros(0), x)[0], old.step(np.zeros(0), np.delete(x, np.s_[10:17]))[0], atol=1e-5)
+    np.testing.assert_allclose(
+        new.step(np.zeros(0), x)[0], old.step(np.zeros(0), np.delete(x, np.s_[10:17]))[0], atol=1e-5
+    )

@@ -108,5 +108,4 @@ def test_a_short_run_raises_the_reward_unless_the_advantage_is_flipped(tmp_path,
     rows = []
     api.train(api.load_config(overrides=TINY | task), tmp_path, on_metrics=rows.append)
     first, last = (np.mean([row["step/reward"] for row in part]) for part in (rows[10:60], rows[-50:]))
-    print(first, last)
     assert (last > 1.2 * first) == (sign > 0)

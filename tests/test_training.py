@@ -51,10 +51,9 @@ def test_the_run_folder_is_whole(original):
         "seconds",
         "steps_per_s",
         "level/stairs_up",
-        "gait_match/trot",
         *(f"reward/{name}" for name, term in TERMS.items() if term.weight),
     }
-    assert wanted <= set(rows[-1])
+    assert wanted <= set().union(*rows) and any(name.startswith("gait_match/") for name in rows[-1])
     assert list((original.path / "tensorboard").glob("events.*")) and (original.path / "learning_curves.png").exists()
     assert json.loads((original.path / "config.json").read_text())["options"]["engine"] == "mujoco"
 

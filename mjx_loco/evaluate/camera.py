@@ -50,9 +50,12 @@ class Camera:
         spec.stat.extent, visual.map.shadowclip, visual.map.znear, visual.map.zfar = 2 * scale, 0.6, 0.1, 15
         sky = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_GRADIENT, "width": 32, "height": 32}
         spec.add_texture(type=textures.mjTEXTURE_SKYBOX, rgb1=(0.55, 0.7, 0.9), rgb2=(0.95, 0.96, 1), **sky)
-        # A light that grazes a face speckles it with shadow, so this one meets treads, risers and flanks squarely.
+        visual.headlight.specular = (0.05, 0.05, 0.05)
         spec.worldbody.add_light(
-            type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(0.5, 0.5, -1), diffuse=(0.5, 0.49, 0.46)
+            type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
+            dir=(0.35, 0.3, -1),
+            diffuse=(0.5, 0.49, 0.46),
+            specular=(0.05,) * 3,
         )
         squares = {"builtin": mujoco.mjtBuiltin.mjBUILTIN_CHECKER, "width": 64, "height": 64}
         spec.add_texture(
@@ -77,6 +80,9 @@ class Camera:
         mujoco.mj_kinematics(model, data)
         mujoco.mj_camlight(model, data)
         mujoco.mjv_updateScene(model, data, self.options, None, self.view, mujoco.mjtCatBit.mjCAT_ALL, self.scene)
+        for geom in self.scene.geoms[: self.scene.ngeom]:
+            if geom.category == mujoco.mjtCatBit.mjCAT_STATIC.value:  # so the ground casts no speckles on itself
+                geom.category = mujoco.mjtCatBit.mjCAT_DECOR.value
         mujoco.mjr_render(viewport, self.scene, self._context)
         pixels = np.empty((*self.size[::-1], 3), np.uint8)
         mujoco.mjr_readPixels(pixels, None, viewport, self._context)

@@ -72,7 +72,9 @@ class SimulatedGo2:
         data.qfrc_applied[6:] = delivered(self.robot, _NOMINAL, np.nan_to_num(wanted) * (motors["mode"] == 1), speed)
         mujoco.mj_step(self.model, data)
         self.highest = max(self.highest, data.qpos[2])
-        self.fell |= bool(data.sensordata[_TRUNK_TOUCHES] and motors["kp"].max() == np.float32(self.robot.kp))  # under the policy
+        self.fell |= bool(
+            data.sensordata[_TRUNK_TOUCHES] and motors["kp"].max() == np.float32(self.robot.kp)
+        )  # under the policy
         self.publish(self._sensed())
 
     def _sensed(self) -> Any:

@@ -55,7 +55,10 @@ def checked(name: str, option: Option, value: Any) -> Any:
     default = option.default.cpu if isinstance(option.default, ByDevice) else option.default
     if not isinstance(default, tuple):
         return one(value, type(default))
-    items = tuple(one(item, type(default[0] if default else "")) for item in (value if isinstance(value, tuple | list) else [value]))
+    items = tuple(
+        one(item, type(default[0] if default else ""))
+        for item in (value if isinstance(value, tuple | list) else [value])
+    )
     if option.shape == "range" and (len(items) != 2 or items[0] > items[1]):
         raise refuse("a pair (low, high)")
     if option.shape == "joints" and len(items) not in (1, 3, 12):

@@ -111,8 +111,7 @@ _FIXED: dict[str, Option] = {
         list(commands.GIVEN),
         "What the policy is told; the rest stay at their defaults",
     ),
-    "commands.optional": Option((), list(commands.OPTIONAL), "Those that it can be left to choose", shape="set"
-    ),
+    "commands.optional": Option((), list(commands.OPTIONAL), "Those that it can be left to choose", shape="set"),
     "commands.gaits": Option(
         gait.GAITS, None, "The gaits that it can be told; docs/extending.md adds one", shape="gaits"
     ),
@@ -201,7 +200,9 @@ _FIXED: dict[str, Option] = {
     "ppo.clip": Option(0.2, (0.001, 1), "Of the probability ratio"),
     "ppo.entropy": Option(ByDevice(0.005, 0.002), _SHARE, "Weight of the entropy bonus at first"),
     "ppo.half_life": Option(
-        ByDevice(500, 0), (0, 1e9), "Iterations in which it and `ppo.target_kl` fall halfway to their floor; 0 for never"
+        ByDevice(500, 0),
+        (0, 1e9),
+        "Iterations in which it and `ppo.target_kl` fall halfway to their floor; 0 for never",
     ),
     "ppo.floor": Option(0.2, _SHARE, "The share of each that remains"),
     "ppo.discount": Option(ByDevice(0.98, 0.99), _SHARE, "γ"),
