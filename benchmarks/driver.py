@@ -26,7 +26,7 @@ def session(
     policy: Path, python: str, terrain: list[str], script: list[tuple[str, float]]
 ) -> tuple[str, str, Any, list[float]]:
     """What the robot and the driver said, the log, and the driver's memory in MB after each line of the script."""
-    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     serve = [sys.executable, str(ROOT / "eval.py"), f"--policy={policy}", "--serve", "--domain=7", "--port=0", *terrain]
     log, memory = policy.with_name(f"{time.time_ns()}.csv"), []
     drive = [python, str(ROOT / "deploy/run.py"), str(policy), "--interface=lo", "--domain=7", "--keys", f"--log={log}"]

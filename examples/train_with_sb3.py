@@ -47,7 +47,13 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=float, default=1e6)
     flags = parser.parse_args()
     # On flat ground and without pushes no curriculum makes the task harder, so the reward shows what was learned.
-    options = {"num_envs": 256, "terrain.flat_share": 1, "randomization.push": 0, "commands.widen_above": 1}
+    options: dict[str, Any] = {
+        "num_envs": 256,
+        "terrain.flat_share": 1,
+        "randomization.push": 0,
+        "commands.widen_above": 1,
+    }
+    options |= {"rewards.mask": "reduced", "rewards.weight.barrier": 0}  # light costs are quicker to learn from
     adapter = Adapter(VectorEnv(api.load_config("configs/go1.py", options)))
     network = {"net_arch": [128, 128], "log_std_init": -1.2}
     learner = PPO("MlpPolicy", VecNormalize(adapter), 1e-3, 24, 1536, 4, 0.98, 0.92, policy_kwargs=network, seed=0)

@@ -88,6 +88,7 @@ def test_the_file_keeps_the_contract(fresh):
     model = onnx.load_from_string(fresh.model)
     assert [(each.domain, each.version) for each in model.opset_import] == [("", 15)] and model.ir_version == 8
     onnx.checker.check_model(model, full_check=True)
+    assert len({node.name for node in model.graph.node}) == len(model.graph.node)
     sizes = {x.name: x.type.tensor_type.shape.dim[1].dim_value for x in (*model.graph.input, *model.graph.output)}
     assert sizes.pop("state") == sizes.pop("next_state")
     assert sizes == {"gyro": 3, "gravity": 3, "joint_pos": 12, "joint_vel": 12, "command": 11, "joint_targets": 12}

@@ -3,6 +3,7 @@ import re
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import ITERATION, TINY, make_config
 
@@ -107,5 +108,6 @@ def test_a_short_run_raises_the_reward_unless_the_advantage_is_flipped(tmp_path,
     task = light | {"rewards.weight.body_height": -150, "rewards.mask": "full", "total_steps": 300 * ITERATION}
     rows = []
     api.train(api.load_config(overrides=TINY | task), tmp_path, on_metrics=rows.append)
-    first, last = (np.mean([row["step/reward"] for row in part]) for part in (rows[10:60], rows[-50:]))
-    assert (last > 1.2 * first) == (sign > 0)
+    # A robot that falls at once starts again at the right height, so the reward per step alone would not tell.
+    first, last = (pd.DataFrame(part)[["step/reward", "episode/return"]].mean() for part in (rows[10:60], rows[60:]))
+    assert (last > 1.3 * first).all() if sign > 0 else last["episode/return"] < first["episode/return"]

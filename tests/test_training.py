@@ -96,7 +96,9 @@ def test_fine_tuning_starts_from_the_shipped_policy(tmp_path, capsys):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_a_checkpoint(run, number):
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, the child would rightly ignore it
     process = script("train.py", *train_flags(run.path, total_steps="1e9"))
+    signal.signal(signal.SIGHUP, before)
     wait_for(process, lambda: len(logged_steps(run)) > 5)
     process.send_signal(number)
     output = process.communicate(timeout=60)[0]

@@ -37,8 +37,10 @@ class _Graph:
 
     def node(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         names = [self.name(value) for value in inputs]
-        self.nodes.append(helper.make_node(kind, names, [f"{kind}{len(self.nodes)}"], **attributes))
-        return str(self.nodes[-1].output[0])
+        own = f"{kind}{len(self.nodes)}"
+        # onnxruntime 1.19, the last for Python 3.8, cannot fuse nodes that have no name.
+        self.nodes.append(helper.make_node(kind, names, [own], own, **attributes))
+        return own
 
     def reshape(self, x: Value, shape: Sequence[Any]) -> str:
         return self.node("Reshape", x, _ints([n if isinstance(n, int) else -1 for n in shape]))
@@ -144,7 +146,7 @@ def to_onnx(
     )
     graph = _Graph(next(iter(inputs)))
     for name, value in zip(outputs, graph.run(traced.jaxpr, traced.consts, list(inputs)), strict=True):
-        graph.nodes.append(helper.make_node("Identity", [graph.name(value)], [name]))
+        graph.nodes.append(helper.make_node("Identity", [graph.name(value)], [name], name))
 
     def declared(sizes: dict[str, int]) -> list[onnx.ValueInfoProto]:
         return [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", n]) for name, n in sizes.items()]
