@@ -35,7 +35,7 @@ def session(
             next(line for line in robot.stderr if "Watch" in line)
             with subprocess.Popen(drive, text=True, **pipes) as driver:  # type: ignore[call-overload]
                 if "Ready" not in (line := driver.stderr.readline()):
-                    sys.exit(line)
+                    sys.exit(line + driver.stderr.read())
                 for keys, seconds in script:
                     print(keys, end="", file=driver.stdin, flush=True)
                     time.sleep(seconds)

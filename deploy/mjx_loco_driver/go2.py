@@ -78,9 +78,8 @@ class Go2:
     def _call(self, service: tuple[Any, Any], api: int, required: bool = False) -> str:
         (calls, replies), identity = service, messages.Identity(time.monotonic_ns(), api)
         header = messages.CallHeader(identity, messages.Lease(0), messages.CallPolicy(0, False))
-        deadline, sent = time.monotonic() + _PATIENCE, False
-        while time.monotonic() < deadline:
-            if not sent and (sent := calls.get_publication_matched_status().current_count > 0):
+        for attempt in range(round(_PATIENCE / 0.01)):
+            if attempt % 100 == 0:  # a call is lost until the writer has matched, which version 0.10 does not tell
                 calls.write(messages.Call(header, "{}", []))
             for reply in replies.take(8):
                 if isinstance(reply, messages.Reply) and reply.header.identity.id == identity.id:
