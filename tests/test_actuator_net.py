@@ -126,6 +126,7 @@ def test_a_log_saved_another_way_reads_the_same(tmp_path, text):
         (csv(ROWS[:300] * (1, 0, 0, 0, 0)), "too little"),
         (csv(ROWS[:300][::-1]), "does not rise at data row 2"),
         (csv(ROWS[:50]), "at least 200"),
+        (csv() + "#N/A,1,1,1,1\n", "data row 301, time is"),
         (csv() + "9,1,oops,1,1\n", "data row 301, position is 'oops'"),
     ],
     ids=lambda value: value[:15],

@@ -121,7 +121,10 @@ def test_a_full_disk_loses_nothing(run, original):
     limited = "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)); "
     command = [sys.executable, "-c", limited + f"runpy.run_path({str(ROOT / 'train.py')!r}, run_name='__main__')"]
     result = subprocess.run(
-        [*command, *train_flags(run.path, total_steps=6 * ITERATION, checkpoint_seconds=120)], capture_output=True, text=True, timeout=300
+        [*command, *train_flags(run.path, total_steps=6 * ITERATION, checkpoint_seconds=120)],
+        capture_output=True,
+        text=True,
+        timeout=300,
     )
     assert result.returncode == 2 and "is the disk full?" in result.stderr.splitlines()[-1]
     assert "Traceback" not in result.stderr

@@ -23,6 +23,7 @@ class Driver:
         self.policy, self.say, info = policy, say, policy.info
         self.limits, self.torque_limits = np.array(info["joint_limits"]), np.array(info["torque_limits"])
         self.poses = {"folded": folded, "standing": np.array(info["default_pose"]), "lying": folded}
+        self._moves = np.isin(list(policy.ranges), ("vx", "vy", "yaw_rate"))
         self.watchdog = Watchdog(self.limits)
         self.mode, self.cause, self._since = "damping", "", 0.0
         self.joints = self._start = self._gains(self.poses["standing"], 0, _DAMPING_KD)
@@ -85,8 +86,7 @@ class Driver:
             end = self._gains(self.poses[self.mode], _STIFF_KP, _STIFF_KD)
         else:
             still = self.mode == "stopping" or share < 1
-            moves = np.isin(list(self.policy.ranges), ("vx", "vy", "yaw_rate"))
-            end = self._gains(self.policy(reading, np.where(moves & still, 0, command)), 1, 1)
+            end = self._gains(self.policy(reading, np.where(self._moves, 0, command) if still else command), 1, 1)
         share = 1.0 if self.mode == "stopping" else share
         return JointCommand(*(start + share * (goal - start) for start, goal in zip(self._start, end)))
 

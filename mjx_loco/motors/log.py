@@ -62,8 +62,8 @@ def _table(text: str) -> pd.DataFrame:
         raise UserError(f"None of its first lines names the columns {', '.join(Log._fields)}.")
     header, *rows = lines[len(named) - 1 - int(np.argmax(named[::-1])) :]
     separator = max(";\t,|", key=header.count) if re.search("[;\t,|]", header) else r"\s+"
-    body = io.StringIO("\n".join([header.lstrip("#% "), *rows]))
-    table = pd.read_csv(body, sep=separator, dtype=str, index_col=False, skipinitialspace=True, comment="#")
+    body = io.StringIO("\n".join([header.lstrip("#% "), *(row for row in rows if not row.startswith("# "))]))
+    table = pd.read_csv(body, sep=separator, dtype=str, index_col=False, skipinitialspace=True)
     table = table.apply(lambda column: column.str.strip()).replace("", None).dropna(how="all")
     # A logger that was killed leaves its last line unfinished, perhaps in the middle of a number.
     cut = len(table) > 1 and not text.endswith(("\n", "\r")) and _is_cut(table)
@@ -101,7 +101,7 @@ def _columns(table: pd.DataFrame) -> pd.DataFrame:
         heading, unit = found[0][0].string, found[0][1]
         if unit and unit not in known:
             raise UserError(f"The unit of the column {heading!r} must be one of: {', '.join(known)}.")
-        values = pd.to_numeric(rows[heading].str.replace(",", "."), errors="coerce")
+        values = pd.to_numeric(rows[heading].str.replace(",", ".").str.replace("−", "-"), errors="coerce")
         if not np.isfinite(values).all():
             row = values.index[np.isfinite(values).argmin()]
             raise UserError(
