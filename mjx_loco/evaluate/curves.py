@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from mjx_loco.errors import UserError
 from mjx_loco.run.folder import RunFolder
 from mjx_loco.run.metrics import Row, read_metrics
+from mjx_loco.run.opening import FREE_ON_RESUME
 
 _OF_ONE = {
     "episode/return": "Episode return",
@@ -50,7 +51,9 @@ def figure(runs: Sequence[RunFolder]) -> Figure:
         raise UserError("Learning curves need a run folder.")
     seeds = defaultdict(list)
     for run, label in zip(runs, labels([run.path for run in runs]), strict=True):
-        options = {name: value for name, value in run.document()["options"].items() if name != "seed"}
+        options = {
+            name: value for name, value in run.document()["options"].items() if name not in ("seed", *FREE_ON_RESUME)
+        }
         seeds[repr(options), (run.path / "robot.xml").read_bytes()].append((label, read_metrics(run.metrics)))
     result = Figure(figsize=(15, 6.5), layout="constrained")
     panels = _OF_ONE if len(runs) == 1 else _OF_SEVERAL

@@ -19,8 +19,9 @@ if (!window.driving) {
     const axes = [...(navigator.getGamepads?.() ?? [])].find(Boolean)?.axes ?? [];
     const sticks = [1, 0, 2].map((axis) => (Math.abs(axes[axis]) > 0.15 ? -axes[axis] : 0));
     const text = sticks.map((x, i) => [...held].reduce((sum, code) => sum + keys[code][i], x).toFixed(1)).join(" ");
-    const label = [...document.querySelectorAll("label")].find((each) => each.textContent === "Keys, sticks");
-    const field = label && document.getElementById(label.htmlFor);
+    let row = [...document.querySelectorAll("label")].find((each) => each.textContent === "Keys, sticks");
+    while (row && !row.querySelector("input")) row = row.parentElement;
+    const field = row?.querySelector("input");
     if (field && text !== window.sticks) {
       window.sticks = text;
       Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(field, text);

@@ -60,7 +60,7 @@ class Stage:
             for body, position, orientation in zip(self.bodies, self.data.xpos, self.data.xquat, strict=True):
                 body.position, body.wxyz = position, orientation
         for key, client in self.server.get_clients().items():
-            if self._framed.setdefault(key, False) != (narrow := client.camera.aspect < 0.8):
+            if self._framed.setdefault(key, False) != (narrow := client.camera.aspect < 0.62):
                 # On a phone the panel covers the lower half, so the robot goes higher up and further away.
                 scale, self._framed[key] = self.robot.size.length, narrow
                 client.camera.position = np.array([-0.7, -1.3, 0.5]) * scale * (1 + narrow)
