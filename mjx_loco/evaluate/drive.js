@@ -6,15 +6,15 @@ if (!window.driving) {
     ArrowUp: [1, 0, 0], ArrowDown: [-1, 0, 0], ArrowLeft: [0, 0, 1], ArrowRight: [0, 0, -1],
   };
   const held = new Set();
-  addEventListener("keydown", (event) => {
+  window.addEventListener("keydown", (event) => {
     const typing = event.target.matches("input:not([readonly]), [role=slider]");
     if (!(event.code in keys) || event.ctrlKey || event.metaKey || (typing && event.code.startsWith("Arrow"))) return;
     held.add(event.code);
     event.preventDefault();
     event.stopImmediatePropagation(); // or viser would fly the camera
   }, true);
-  addEventListener("keyup", (event) => held.delete(event.code), true);
-  addEventListener("blur", () => held.clear());
+  window.addEventListener("keyup", (event) => held.delete(event.code), true);
+  window.addEventListener("blur", () => held.clear());
   setInterval(() => {
     const axes = [...(navigator.getGamepads?.() ?? [])].find(Boolean)?.axes ?? [];
     const sticks = [1, 0, 2].map((axis) => (Math.abs(axes[axis]) > 0.15 ? -axes[axis] : 0));

@@ -124,6 +124,8 @@ METHODS: dict[str, Options] = {
         "commands.optional": OPTIONAL,
         "commands.default.step_height": 0.11,
         "rewards.weight.cost_of_transport": -0.012,
+        "rewards.weight.steady_error": -1.0,
+        "rewards.weight.foot_drag": -0.05,
     },
     "walk_these_ways": _BASELINE
     | _only(**_GAIT_REWARDS)

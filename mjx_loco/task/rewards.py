@@ -114,7 +114,7 @@ def yaw_tracking(s: Step) -> jax.Array:
     return jnp.exp(-4 * ((s.gyro[2] - s.command.yaw_rate) * s.robot.size.time) ** 2)
 
 
-@term(-1.2, chosen=("gait", 1.6))
+@term(-1.0, chosen=("gait", 2.0))
 def stall(s: Step) -> jax.Array:
     """The relative error of the speed along the way, squared. Without it, marching before a step pays too well."""
     wanted = s.command.velocity
@@ -270,7 +270,7 @@ def power_distribution(s: Step) -> jax.Array:
     return jnp.var(s.readings.power)
 
 
-@term(-40.0, off_flat=0.015, chosen=("step_frequency", 0.015))
+@term(-60.0, off_flat=0.01, chosen=("step_frequency", 0.01))
 def clock_change(s: Step) -> jax.Array:
     """The share by which the policy speeds or slows its clock, squared."""
     return s.clock_rate**2
@@ -285,7 +285,7 @@ def cost_of_transport(s: Step) -> jax.Array:
     return (1 - s.command.binds("gait")) * joint_power(s) / speed
 
 
-@term(-1.0, off_flat=0.2)
+@term(0.0, off_flat=0.2)
 def steady_error(s: Step) -> jax.Array:
     """The error of the mean velocity, relative to the command. Without it, slow commands are cheaper to ignore."""
     speed = s.command.velocity.norm() / s.robot.size.speed
@@ -294,7 +294,7 @@ def steady_error(s: Step) -> jax.Array:
     )
 
 
-@term(-0.05, units=_speed_squared)
+@term(0.0, units=_speed_squared)
 def foot_drag(s: Step) -> jax.Array:
     """The squared speed of feet that move within about a centimetre of the ground."""
     near = jnp.exp(-jnp.maximum(s.motion.foot_height, 0) / (0.0095 * s.robot.size.length))
@@ -307,7 +307,7 @@ def fidget(s: Step) -> jax.Array:
     return (1 - s.command.moving) * jnp.tanh(jnp.mean(jnp.abs(s.joint_vel)) * s.robot.size.time / 4)
 
 
-@term(1.2, role="bonus")
+@term(0.5, role="bonus")
 def barrier(s: Step) -> jax.Array:
     """ḣ + λh, of the barriers on joint angles, speeds, torques and tilt."""
     return s.barrier
