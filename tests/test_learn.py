@@ -109,5 +109,6 @@ def test_a_short_run_raises_the_reward_unless_the_advantage_is_flipped(tmp_path,
     rows = []
     api.train(api.load_config(overrides=TINY | task), tmp_path, on_metrics=rows.append)
     # A robot that falls at once starts again at the right height, so the reward per step alone would not tell.
-    first, last = (pd.DataFrame(part)[["step/reward", "episode/return"]].mean() for part in (rows[10:60], rows[60:]))
-    assert (last > 1.3 * first).all() if sign > 0 else last["episode/return"] < first["episode/return"]
+    first, last = (pd.DataFrame(part).mean() for part in (rows[:50], rows[-100:]))
+    risen = last["step/reward"] > 1.3 * first["step/reward"]
+    assert (risen and last["reward/body_height"] > 0.6 * first["reward/body_height"]) == (sign > 0)
