@@ -62,8 +62,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         policy = api.export(api.load_policy(robot="go2"), Path(folder) / "go2.onnx")
         for _ in range(flags.runs):
-            end, said, log, _ = session(policy, flags.python, ["--terrain=stairs", "--height=0.18"], STAIRS)
-            x, _, z, highest = map(float, re.findall(r"-?\d+\.\d+", end))
+            end, said, log, memory = session(policy, flags.python, ["--terrain=stairs", "--height=0.18"], STAIRS)
+            x, y, z, highest = map(float, re.findall(r"-?\d+\.\d+", end))
             passed = (
                 x > 3.6
                 and z < 0.2

@@ -358,7 +358,7 @@ def test_every_way_out_ends_in_damping(runner, tmp_path, monkeypatch, ending):
     bench, handlers, steps = Bench(runner).walking(), {}, itertools.count()
     bench.robot.send = lambda joints: (bench.sent.append(joints), bench.robot.drive(joints, 0.02))
     monkeypatch.setattr(signal, "signal", handlers.__setitem__)
-    monkeypatch.setattr(cli, "ticks", lambda period: iter(bench.robot.now, None))
+    monkeypatch.setattr(cli, "ticks", lambda *_: iter(bench.robot.now, None))
     monkeypatch.setattr(cli.gc, "freeze", lambda: None)
 
     def asks(now):

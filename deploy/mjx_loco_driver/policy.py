@@ -30,8 +30,12 @@ class Policy:
             raise Refusal(f"The policy reads {min(unknown)!r}, which the driver does not supply.")
         self.ranges = dict(zip(self.info["command_names"], self.info["command_ranges"]))
         self.state = np.zeros((1, inputs["state"]), np.float32)
-        self(Reading(0.0, np.zeros(3), np.zeros(3), np.zeros(12), np.zeros(12)), self.command())  # the first is slow
-        self.reset()
+        self._zeros = {name: np.zeros((1, size), np.float32) for name, size in inputs.items()}
+        self.warm_up()
+
+    def warm_up(self) -> None:
+        """Brings the weights into the processor's caches, and changes no state."""
+        self._session.run(None, self._zeros)
 
     def reset(self) -> None:
         self.state = np.zeros_like(self.state)
