@@ -90,7 +90,8 @@ def aligned(rows: list[list[str]]) -> list[str]:
 
 
 def text(card: Card) -> str:
-    rule = f"Sizes are the largest that {PASS:.0%} of trials finish in the gait; {FREE} is the policy's own choice."
+    rule = f"Sizes are the largest that {PASS:.0%} of trials finish in the gait."
+    rule += f" The gait {FREE} is the policy's own choice." * (FREE in card["gaits"])
     plain = [["Told only a velocity", ""], *map(list, errands(card).items())]
     return "\n".join([scored(card), rule, *aligned(by_gait(card)), *aligned(plain)])
 
