@@ -45,8 +45,8 @@ def parsed(path: Path, depth: int = 0) -> Any:
     return root
 
 
-def read(path: Path) -> Document:
-    root = parsed(path)
+def mended(root: Any) -> Document:
+    """From what `parsed` gives, which it changes."""
     if root.tag == "mujoco":
         return Document(etree.tostring(root, encoding="unicode"), {}, {}, set())
     if root.tag != "robot":

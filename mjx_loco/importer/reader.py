@@ -40,7 +40,8 @@ def read_robot(config: ConfigDict, notes: list[str] | None = None) -> Robot:
 def read_net(path: Path, robot: Robot) -> ActuatorNet:
     """Refuses one that cannot be of this robot's motors."""
     net = ActuatorNet.load(path)
-    (kp, kd), facts = net.gains, f"The net in {path} acts with kp {net.gains[0]:g} and kd {net.gains[1]:g}"
+    kp, kd = net.gains
+    facts = f"The net in {path} acts with kp {kp:g} and kd {kd:g}"
     if not robot.kp / 8 < kp < 8 * robot.kp:
         raise UserError(f"{facts}, and the robot's kp is {robot.kp:g}. Was its log's torque in N·m, at the joint?")
     if not 0.002 < kd / kp < 0.5:
@@ -56,7 +57,7 @@ def _imported(path: Path, config: ConfigDict, notes: list[str]) -> Robot:
     if root.find("custom/numeric[@name='default_pose']") is not None and changed <= {"kp", "kd"}:  # in our layout
         xml = etree.tostring(root, encoding="unicode")
         return Robot.from_xml(writer.with_numerics(xml, {name: config[name] for name in sorted(changed)}))
-    loaded = source.load(path, notes)
+    loaded = source.load(document.mended(root), path.parent, notes)
     skeleton = Skeleton(loaded, config, notes)
     name, params = (
         path.stem if loaded.name in ("", "MuJoCo Model") else loaded.name,

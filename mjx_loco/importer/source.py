@@ -19,10 +19,10 @@ class Source(NamedTuple):
     incomplete: set[int]  # bodies that have lost a collision mesh
 
 
-def load(path: Path, notes: list[str]) -> Source:
-    text = document.read(path)
+def load(text: document.Document, folder: Path, notes: list[str]) -> Source:
+    """`folder` is where to look for its meshes."""
     spec = mujoco.MjSpec.from_string(text.xml)
-    incomplete = _drop_assets(spec, meshes.inline(spec, path.parent, text.mesh_files), notes)
+    incomplete = _drop_assets(spec, meshes.inline(spec, folder, text.mesh_files), notes)
     freed = _free_roots(spec)
     # Massless links compile, so that the error can name the leg.
     spec.compiler.fusestatic, spec.compiler.boundmass, spec.compiler.boundinertia = False, 1e-9, 1e-12

@@ -101,25 +101,13 @@ def _leg(root: Element, parent: Element, index: int, skeleton: Skeleton, params:
     motor = np.array([0.046, 0.02]) * params.size.length
     if f"{leg}_hip" in params.sketched and f"{leg}_thigh" in params.sketched:
         _add(hip, "geom", type="cylinder", size=motor, pos=to_thigh * (1, 0.7, 1), zaxis=(0, 1, 0), rgba=_DARK)
-    _add(
-        thigh,
-        "geom",
-        name=f"{leg}_thigh",
-        type="capsule",
-        size=thigh_radius,
-        fromto=(0, 0, 0, *to_knee),
-        **_look(f"{leg}_thigh", params),
-    )
-    to_ankle = to_foot * (1 - foot_radius / np.linalg.norm(to_foot))
-    _add(
-        calf,
-        "geom",
-        name=f"{leg}_shin",
-        type="capsule",
-        size=shin_radius,
-        fromto=(0, 0, 0, *to_ankle),
-        **_look(f"{leg}_calf", params),
-    )
+
+    def capsule(body: Element, name: str, radius: float, end: np.ndarray) -> None:
+        look = _look(body.attrib["name"], params)
+        _add(body, "geom", name=f"{leg}_{name}", type="capsule", size=radius, fromto=(0, 0, 0, *end), **look)
+
+    capsule(thigh, "thigh", thigh_radius, to_knee)
+    capsule(calf, "shin", shin_radius, to_foot * (1 - foot_radius / np.linalg.norm(to_foot)))
     _add(calf, "geom", name=f"{leg}_foot", size=foot_radius, pos=to_foot, rgba=(0.08, 0.08, 0.08, 1))
 
 
