@@ -1,7 +1,6 @@
 """Orbax checkpoints. Each holds named arrays and their digests, and nothing is ever unpickled."""
 
 import hashlib
-import logging
 import os
 import resource
 import shutil
@@ -107,14 +106,23 @@ class Checkpoint(NamedTuple):
         return jax.tree.unflatten(jax.tree.structure(like), leaves)
 
 
+def _read_through(part: Path) -> None:
+    """Finds damage before Orbax does. It leaves its other reads running when one fails, and each prints a traceback."""
+    import tensorstore
+
+    store = {"driver": "ocdbt", "base": {"driver": "file", "path": f"{part}/"}}
+    for name in {key.split(b"/")[0].decode() for key in tensorstore.KvStore.open(store).result().list().result()}:
+        tensorstore.open({"driver": "zarr3", "kvstore": store | {"path": f"{name}/"}}).result().read().result()
+
+
 def load(path: Path, options: Any) -> Checkpoint:
     """In the present format. `options` are its run's, by dotted name."""
-    # Orbax leaves its other reads running when one fails, and asyncio would print a traceback for each.
-    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     try:
         with _alone():
             facts = _orbax().checkpointables_metadata(path.resolve()).custom_metadata
             migration.check_format(facts["format"])
+            for part in facts["digests"]:
+                _read_through(path.resolve() / part)
             arrays = _orbax().load_checkpointables(path.resolve(), dict.fromkeys(facts["digests"]))
         if any(_digest(arrays[part]) != digest for part, digest in facts["digests"].items()):
             raise ValueError("its contents do not match their digest")
