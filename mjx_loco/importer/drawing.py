@@ -6,8 +6,9 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from scipy.spatial import ConvexHull
 
 from mjx_loco.sim.geoms import geom_mesh
@@ -49,6 +50,13 @@ def _triangles(robot: Robot, data: mujoco.MjData) -> Iterator[np.ndarray]:
         yield (arrays[f"vertices{i}"] @ body.xmat.reshape(3, 3).T + body.xpos)[arrays[f"faces{i}"]]
 
 
+def _silhouette(triangles: np.ndarray) -> PathPatch:
+    """One path for all, since matplotlib is slow over many. They must wind one way, or overlaps would cancel."""
+    clockwise = np.linalg.det(triangles[:, 1:] - triangles[:, :1]) < 0
+    path = Path.make_compound_path_from_polys(np.where(clockwise[:, None, None], triangles[:, ::-1], triangles))
+    return PathPatch(path, color="0.88", linewidth=0, in_layout=False, snap=False)
+
+
 def figure(robot: Robot) -> Figure:
     model = mujoco.MjModel.from_xml_string(robot.xml)
     data = mujoco.MjData(model)
@@ -59,7 +67,8 @@ def figure(robot: Robot) -> Figure:
     for panels, (name, solids) in zip(result.subplots(2, 3, sharex="col", sharey="col"), rows.items(), strict=True):
         for axes, (view, plane) in zip(panels, _VIEWS.items(), strict=True):
             for faces in triangles:
-                axes.add_collection(PolyCollection([*faces[..., plane]], color="0.88", linewidth=0, antialiased=False))
+                axes.add_artist(_silhouette(faces[..., plane]))
+                axes.update_datalim(faces[..., plane].reshape(-1, 2))
             for body, points in solids:
                 outline = points[:, plane][ConvexHull(points[:, plane], qhull_options="QJ").vertices]
                 axes.fill(
