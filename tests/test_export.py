@@ -56,10 +56,10 @@ def untrained(**overrides):
 
 @pytest.fixture(scope="module")
 def fresh():
-    return ExportedPolicy(export_model(*untrained(source="configs/go1.py:choose")), ROOT)
+    return ExportedPolicy(export_model(*untrained()), ROOT)
 
 
-@pytest.mark.parametrize("actor", ["shipped", "gru", "elu", "choose", "walk_these_ways", "dreamwaq", "energy"])
+@pytest.mark.parametrize("actor", ["shipped", "gru", "elu", "walk_these_ways", "dreamwaq", "energy"])
 def test_export_matches_jax_over_1000_closed_loop_steps(actor):
     if actor == "shipped":
         parts, facts = shipped("go1").networks(stored := shipped("go1").read())

@@ -70,7 +70,8 @@ def test_an_export_scores_and_plays(format1):
 
 
 def test_new_commands_change_nothing_until_they_are_learned(format1):
-    source, config = RunFolder(format1 / "main/run"), api.load_config("configs/go1.py:choose")
+    source, defaults = RunFolder(format1 / "main/run"), api.load_config().commands
+    config = api.load_config(overrides={"commands.given": defaults.given, "commands.optional": defaults.optional})
     stored, taken = opened(config, None, str(source.path), [])
     old, new = networks(source)["policy"], taken.parts["policy"]
     x = np.random.default_rng(0).normal(size=len(new.normalizer.mean))

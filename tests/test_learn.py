@@ -105,7 +105,12 @@ def test_a_short_run_raises_the_reward_unless_the_advantage_is_flipped(tmp_path,
     monkeypatch.setattr(advantages, "batch", lambda *x: (b := true(*x))._replace(advantage=sign * b.advantage))
     # Only the weights differ from those of other tests, so that the programs are shared. Most of the cost is height.
     light = {f"rewards.weight.{name}": 1e-6 * term.weight for name, term in TERMS.items() if term.role != "gain"}
-    task = light | {"rewards.weight.body_height": -150, "rewards.mask": "full", "total_steps": 300 * ITERATION}
+    task = light | {
+        "rewards.weight.body_height": -150,
+        "rewards.mask": "full",
+        "rewards.early": 1,
+        "total_steps": 300 * ITERATION,
+    }
     rows = []
     api.train(api.load_config(overrides=TINY | task), tmp_path, on_metrics=rows.append)
     # A robot that falls at once starts again at the right height, so the reward per step alone would not tell.

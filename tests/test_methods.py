@@ -36,7 +36,7 @@ def test_an_iteration_traces_on_mjx(name):
     trainer = PPO(config, env)
     state = jax.eval_shape(trainer.start, env.params(), jax.random.PRNGKey(0))
     chex.assert_trees_all_equal_shapes_and_dtypes(state, jax.eval_shape(lambda s: trainer.iterate(s, 0.5)[0], state))
-    assert config.network.symmetric == (name == "choose")
+    assert not config.network.symmetric and not config.commands.optional
 
 
 @pytest.mark.parametrize("robot", ["stoch3", "mule"])

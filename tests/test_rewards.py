@@ -50,6 +50,7 @@ BY_HAND = {
     "steady_error": 0.05 / 1.25 + 0.03,
     "foot_drag": 0.3**2 + exp(-0.07 / 0.0095),
     "fidget": 0,
+    "survival": 1,
     "barrier": 0.25,
     "swing_clearance": 0.1**2 * 0.3 + 0.03**2 + 0.02**2 * 2,
     "forward_error": 0.2,
@@ -68,10 +69,11 @@ def step(robot):
         ground_normal=Vec(0.1, 0.2, 0.97),
         height=0.28,
         scan=None,
-        feet=None,
+        feet=Vec(0.0, 0.0, A([0, 0.07, 0.12, 0])),
         foot_offset=Vec(A([0.25, 0.2, -0.2, -0.2]), A([-0.15, 0.17, -0.17, 0.15]), 0.0),
         foot_height=A([0, 0.07, 0.12, 0]),
         rise_ahead=A([0, 0.15, -0.15, 0]),
+        relief=0.015,
     )
     return rewards.Step(
         robot=robot,
@@ -136,11 +138,27 @@ def test_costs_scale_the_tracking_reward_and_the_barrier_adds_to_it(step):
 
 
 @pytest.mark.parametrize(
-    ("mode", "on_flat", "on_stairs"), [("asymmetric", 1, 0.25), ("full", 1, 1), ("reduced", 0.25, 0.25)]
+    ("mode", "on_flat", "on_stairs"),
+    [("local", 0.625, 0.625), ("asymmetric", 1, 0.25), ("full", 1, 1), ("reduced", 0.25, 0.25)],
 )
 def test_the_mask_goes_by_terrain(step, mode, on_flat, on_stairs):
     options = {"rewards.mask": mode, "rewards.off_flat.torque": 0.25, "rewards.form": "sum"}
-    assert [total(step, kind, {"torque": -1}, **options) / -48 for kind in (0, 1)] == [on_flat, on_stairs]
+    assert [total(step, kind, {"torque": -1}, **options) / -48 for kind in (0, 1)] == pytest.approx(
+        [on_flat, on_stairs]
+    )
+
+
+def test_costs_grow_to_their_weights_and_gains_start_whole():
+    reward = rewards.Reward(make_config(**{"rewards.early": 0.2, "rewards.half_life": 10}))
+    for iterations, share in ((0, 0.2), (10, 0.6), (1e4, 1)):
+        expected = [term.weight * (1 if term.role == "gain" else share) for term in reward.terms.values()]
+        np.testing.assert_allclose(reward.weights(iterations).weight, expected, rtol=1e-5)
+
+
+def test_told_no_gait_a_robot_is_forgiven_only_the_first_riser(step):
+    free = step._replace(command=step.command._replace(told={"gait": 0.0}))
+    climbing = free._replace(motion=step.motion._replace(feet=Vec(0.0, 0.0, A([0.15, 0.07, 0.12, 0]))))
+    assert rewards.stumble(free) == 0 and rewards.stumble(climbing) == pytest.approx(BY_HAND["stumble"])
 
 
 def test_what_is_left_to_the_policy_binds_it_less_and_costs_it_energy(step):

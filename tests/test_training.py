@@ -199,7 +199,7 @@ def test_a_folder_of_other_files_is_refused(tmp_path, capsys):
         ("--config.network.symmetric=maybe", "true or false"),
         ("--config.robot.file=nowhere.xml", "nowhere.xml"),
         ("--config=configs/nowhere.py", "does not exist"),
-        ("--config=configs/go1.py:dream", "Choose from: choose, walk_these_ways, dreamwaq"),
+        ("--config=configs/go1.py:dream", "Choose from: walk_these_ways, dreamwaq"),
         ("--config=configs/custom.py", "--config.robot.file=FILE"),
         ("--config.estimator.kind=rma", "at least 40"),
         ("--config.commands.given=vx,vy", "config.control.prior"),

@@ -11,9 +11,9 @@ from mjx_loco.importer import shapes
 from mjx_loco.importer.shapes import Shape
 from mjx_loco.importer.skeleton import Skeleton
 from mjx_loco.importer.source import Source
-from mjx_loco.importer.stance import KNEES, Leg
+from mjx_loco.importer.stance import Leg
 from mjx_loco.sim.actuator_net import ActuatorNet
-from mjx_loco.sim.robot import LEGS, LINKS, Size
+from mjx_loco.sim.robot import KNEES, LEGS, LINKS, Size
 
 
 class RobotParams(NamedTuple):

@@ -8,9 +8,8 @@ from lxml import etree
 from ml_collections import ConfigDict
 
 from mjx_loco.errors import UserError, one_line
-from mjx_loco.importer import document, shapes, source, writer
-from mjx_loco.importer.parameters import decide
-from mjx_loco.importer.skeleton import Skeleton
+from mjx_loco.importer import document
+from mjx_loco.importer.elements import with_numerics
 from mjx_loco.sim.actuator_net import ActuatorNet
 from mjx_loco.sim.robot import GRAVITY, Robot
 
@@ -33,7 +32,7 @@ def read_robot(config: ConfigDict, notes: list[str] | None = None) -> Robot:
     if config.actuator:
         net = read_net(Path(config.actuator), robot)
         notes.append("robot.kp and robot.kd: {:g} and {:g} (the actuator net's)".format(*net.gains))
-        return replace(Robot.from_xml(writer.with_numerics(robot.xml, net.numerics())), meshes=robot.meshes)
+        return replace(Robot.from_xml(with_numerics(robot.xml, net.numerics())), meshes=robot.meshes)
     return robot
 
 
@@ -56,15 +55,20 @@ def _imported(path: Path, config: ConfigDict, notes: list[str]) -> Robot:
     changed = {name for name in set(config) - {"file", "actuator", "score_on"} if config[name] != _UNSET.get(name)}
     if root.find("custom/numeric[@name='default_pose']") is not None and changed <= {"kp", "kd"}:  # in our layout
         xml = etree.tostring(root, encoding="unicode")
-        return Robot.from_xml(writer.with_numerics(xml, {name: config[name] for name in sorted(changed)}))
+        return Robot.from_xml(with_numerics(xml, {name: config[name] for name in sorted(changed)}))
+    return _converted(root, path, config, notes)
+
+
+def _converted(root: etree._Element, path: Path, config: ConfigDict, notes: list[str]) -> Robot:
+    # These take a second to import, which a bundled robot does not need.
+    from mjx_loco.importer import parameters, shapes, skeleton, source, writer
+
     loaded = source.load(document.mended(root), path.parent, notes)
-    skeleton = Skeleton(loaded, config, notes)
-    name, params = (
-        path.stem if loaded.name in ("", "MuJoCo Model") else loaded.name,
-        decide(loaded, skeleton, config, notes),
-    )
-    robot = Robot.from_xml(writer.written(name, skeleton, params))
-    return replace(robot, meshes=shapes.visual_meshes(skeleton, params.size))
+    found = skeleton.Skeleton(loaded, config, notes)
+    params = parameters.decide(loaded, found, config, notes)
+    name = path.stem if loaded.name in ("", "MuJoCo Model") else loaded.name
+    robot = Robot.from_xml(writer.written(name, found, params))
+    return replace(robot, meshes=shapes.visual_meshes(found, params.size))
 
 
 def _check_strength(robot: Robot, notes: list[str]) -> None:

@@ -8,9 +8,8 @@ from ml_collections import ConfigDict
 
 from mjx_loco.errors import UserError
 from mjx_loco.importer.source import Source
-from mjx_loco.sim.robot import FRONT, LEFT, LEGS
+from mjx_loco.sim.robot import AXES, FRONT, LEFT, LEGS
 
-AXES = {sign + name: np.eye(3)[i] * float(sign + "1") for i, name in enumerate("xyz") for sign in "+-"}
 _SHAPES = mujoco.mjtGeom
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-KNEES = {"backward": -1, "forward": 1}
+from mjx_loco.sim.robot import KNEES
 
 
 class Leg(NamedTuple):

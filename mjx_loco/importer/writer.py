@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from mjx_loco.importer.elements import add, add_numerics
 from mjx_loco.importer.parameters import RobotParams
 from mjx_loco.importer.shapes import Shape, bumpers
 from mjx_loco.importer.skeleton import Link, Skeleton
@@ -15,24 +16,11 @@ _SKETCH = {"contype": 0, "conaffinity": 0, "group": 4}  # only training reads it
 _LIGHT, _DARK = (0.72, 0.74, 0.77, 1), (0.2, 0.2, 0.22, 1)
 
 
-def _add(parent: Element, tag: str, **attributes: Any) -> Element:
-    def text(value: Any) -> str:
-        return value if isinstance(value, str) else " ".join(f"{round(x, 9) + 0:.8g}" for x in np.ravel(value).tolist())
-
-    return ElementTree.SubElement(parent, tag, {name: text(value) for name, value in attributes.items()})
-
-
-def _add_numerics(root: Element, numerics: dict[str, Any]) -> None:
-    custom = _add(root, "custom") if numerics else root
-    for name, value in numerics.items():
-        _add(custom, "numeric", name=name, data=value)
-
-
 def _inertial(body: Element, link: Link, origin: np.ndarray, total: float) -> None:
     """A link that is only a pivot gets a trace of mass, since MuJoCo moves no body without."""
     mass, centre = (link.mass, link.centre) if link.mass > 1e-6 else (1e-4 * total, origin)
     moments = (link.inertia + 1e-8 * total * np.eye(3))[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
-    _add(body, "inertial", mass=mass, pos=centre - origin, fullinertia=moments)
+    add(body, "inertial", mass=mass, pos=centre - origin, fullinertia=moments)
 
 
 def _look(body: str, params: RobotParams) -> dict[str, Any]:
@@ -43,21 +31,21 @@ def _look(body: str, params: RobotParams) -> dict[str, Any]:
 def _add_shape(root: Element, body: Element, shape: Shape, origin: np.ndarray) -> None:
     if shape.kind == "mesh":
         name = f"hull{len(root.findall('asset'))}"
-        _add(_add(root, "asset"), "mesh", name=name, vertex=np.round(shape.points - origin, 5))
-        _add(body, "geom", type="mesh", mesh=name, mass=0, rgba=_LIGHT)
+        add(add(root, "asset"), "mesh", name=name, vertex=np.round(shape.points - origin, 5))
+        add(body, "geom", type="mesh", mesh=name, mass=0, rgba=_LIGHT)
     else:
         place = {"pos": shape.centre - origin, "xyaxes": shape.frame.T[:2]}
-        _add(body, "geom", type=shape.kind, size=shape.size, mass=0, rgba=_LIGHT, **place)
+        add(body, "geom", type=shape.kind, size=shape.size, mass=0, rgba=_LIGHT, **place)
 
 
 def written(name: str, skeleton: Skeleton, params: RobotParams) -> str:
     root = Element("mujoco", model=name)
-    _add(root, "compiler", angle="radian")
-    _add_numerics(root, params.numerics)
-    trunk = _add(_add(root, "worldbody"), "body", name="trunk")
-    _add(trunk, "freejoint")
+    add(root, "compiler", angle="radian")
+    add_numerics(root, params.numerics)
+    trunk = add(add(root, "worldbody"), "body", name="trunk")
+    add(trunk, "freejoint")
     _inertial(trunk, skeleton.trunk, np.zeros(3), skeleton.trunk.mass)
-    _add(
+    add(
         trunk,
         "geom",
         name="trunk",
@@ -67,8 +55,8 @@ def written(name: str, skeleton: Skeleton, params: RobotParams) -> str:
         **_look("trunk", params),
     )
     for index, (centre, radius) in enumerate(bumpers(params.own_shapes["trunk"], *params.trunk_box)):
-        _add(trunk, "site", name=f"bumper{index}", pos=centre, size=radius, group=4)
-    head = _add(trunk, "body", name="head")
+        add(trunk, "site", name=f"bumper{index}", pos=centre, size=radius, group=4)
+    head = add(trunk, "body", name="head")
     for shape in params.own_shapes["trunk"]:
         _add_shape(root, head if abs(shape.centre[0]) > params.trunk_box[1][0] else trunk, shape, np.zeros(3))
     for index in range(4):
@@ -80,9 +68,9 @@ def written(name: str, skeleton: Skeleton, params: RobotParams) -> str:
 def _leg(root: Element, parent: Element, index: int, skeleton: Skeleton, params: RobotParams) -> None:
     leg, anchors, bodies = LEGS[index], skeleton.anchors[index], []
     for link, offset in enumerate(np.diff(anchors, axis=0, prepend=0)):
-        parent, at = _add(parent, "body", name=f"{leg}_{LINKS[link]}", pos=offset), (index, link)
+        parent, at = add(parent, "body", name=f"{leg}_{LINKS[link]}", pos=offset), (index, link)
         _inertial(parent, skeleton.links[index][link], anchors[link], skeleton.trunk.mass)
-        _add(
+        add(
             parent,
             "joint",
             name=str(params.names[at]),
@@ -100,20 +88,12 @@ def _leg(root: Element, parent: Element, index: int, skeleton: Skeleton, params:
     to_thigh, to_knee, to_foot = np.diff([*anchors, params.feet[index]], axis=0)
     motor = np.array([0.046, 0.02]) * params.size.length
     if f"{leg}_hip" in params.sketched and f"{leg}_thigh" in params.sketched:
-        _add(hip, "geom", type="cylinder", size=motor, pos=to_thigh * (1, 0.7, 1), zaxis=(0, 1, 0), rgba=_DARK)
+        add(hip, "geom", type="cylinder", size=motor, pos=to_thigh * (1, 0.7, 1), zaxis=(0, 1, 0), rgba=_DARK)
 
     def capsule(body: Element, name: str, radius: float, end: np.ndarray) -> None:
         look = _look(body.attrib["name"], params)
-        _add(body, "geom", name=f"{leg}_{name}", type="capsule", size=radius, fromto=(0, 0, 0, *end), **look)
+        add(body, "geom", name=f"{leg}_{name}", type="capsule", size=radius, fromto=(0, 0, 0, *end), **look)
 
     capsule(thigh, "thigh", thigh_radius, to_knee)
     capsule(calf, "shin", shin_radius, to_foot * (1 - foot_radius / np.linalg.norm(to_foot)))
-    _add(calf, "geom", name=f"{leg}_foot", size=foot_radius, pos=to_foot, rgba=(0.08, 0.08, 0.08, 1))
-
-
-def with_numerics(xml: str, numerics: dict[str, Any]) -> str:
-    root = ElementTree.fromstring(xml)
-    for custom in root.findall("custom"):
-        custom[:] = [entry for entry in custom if entry.get("name") not in numerics]
-    _add_numerics(root, numerics)
-    return ElementTree.tostring(root, "unicode") + "\n"
+    add(calf, "geom", name=f"{leg}_foot", size=foot_radius, pos=to_foot, rgba=(0.08, 0.08, 0.08, 1))

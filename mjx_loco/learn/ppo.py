@@ -29,7 +29,7 @@ class PPO:
         update = partial(ppo_update.update, config.ppo, env.layout)
         self.update = devices.on_each(update, SAME, OVER_TIME, SPLIT, SPLIT, SAME)
         self._estimator = config.registry.estimators[config.estimator.kind]
-        self._adapt, self._draw_use = jax.jit(env.adapt), jax.jit(self._use_estimate)
+        self._adapt, self._begun = jax.jit(env.adapt), jax.jit(self._begin)
 
     def _start(self, params: Any, key: jax.Array) -> TrainState:
         agent_key, learner_key, robots_key = jax.random.split(key, 3)
@@ -45,15 +45,17 @@ class PPO:
             learner=state.learner.replace(agent=agent, average=agent.policy.actor, learning_rate=rate)
         )
 
-    def _use_estimate(self, key: jax.Array, returns: jax.Array, progress: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def _begin(self, learner: ppo_update.Learner, params: Any, returns: jax.Array, progress: jax.Array) -> Any:
+        """An iteration's `params`, the chance that it uses the estimate, and whether it does."""
+        params = self.env.scheduled(params, learner.agent.policy.normalizer.updates)
         chance = self._estimator.use_chance(self.config.estimator, progress, returns[:, 1])
-        return chance, jax.random.bernoulli(jax.random.fold_in(key, 3), chance)
+        return params, chance, jax.random.bernoulli(jax.random.fold_in(learner.key, 3), chance)
 
     def iterate(self, state: TrainState, progress: float) -> tuple[TrainState, Metrics, dict[str, jax.Array]]:
-        chance, use = self._draw_use(state.learner.key, state.rollout.returns, np.float32(progress))
-        robots, experience, metrics = self.collect(state.learner.agent, state.params, state.rollout, use)
+        params, chance, use = self._begun(state.learner, state.params, state.rollout.returns, np.float32(progress))
+        robots, experience, metrics = self.collect(state.learner.agent, params, state.rollout, use)
         learner, stats = self.update(state.learner, experience, state.rollout.memory, robots.observation, use)
-        return TrainState(learner, self._adapt(state.params, metrics), robots), metrics, stats | {"trust": chance}
+        return TrainState(learner, self._adapt(params, metrics), robots), metrics, stats | {"trust": chance}
 
     def policy(self, state: TrainState) -> Policy:
         return state.learner.agent.policy.replace(actor=state.learner.average)

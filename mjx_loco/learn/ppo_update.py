@@ -37,6 +37,12 @@ def _log_density(action: jax.Array, mean: jax.Array, log_std: jax.Array) -> jax.
     return jnp.sum(-0.5 * ((action - mean) * jnp.exp(-log_std)) ** 2 - log_std, axis=-1)
 
 
+def _roughness(mean: jax.Array, valid: jax.Array) -> jax.Array:
+    """The mean action's squared second difference. As a reward, it would be lost in the exploration noise's."""
+    bend = mean[2:] - 2 * mean[1:-1] + mean[:-2]
+    return jnp.sum(jnp.sum(bend**2, axis=-1) * (valid[2:] & valid[1:-1] & valid[:-2])) / valid.size
+
+
 def _loss(
     networks: Networks, config: ConfigDict, entropy: Any, old_log_std: Any, batch: Batch, targets: EstimatorTargets
 ) -> tuple[jax.Array, Stats]:
@@ -54,7 +60,9 @@ def _loss(
         "kl": jnp.sum(log_std - old_log_std + (variance_ratio - 1) / 2, axis=-1),
     }
     stats = {name: jnp.mean(value * batch.valid) for name, value in per_sample.items()}
+    stats["roughness"] = _roughness(mean, batch.valid)
     loss = stats["policy_loss"] + stats["value_loss"] + config.estimator_weight * stats["estimator_loss"]
+    loss += config.smoothness * stats["roughness"]
     return loss - entropy * log_std.sum(), stats
 
 

@@ -6,7 +6,7 @@ As in options.py, values are a Go1's and scale with the robot.
 from typing import Any
 
 from mjx_loco.sim.patterns import KINDS
-from mjx_loco.task.commands import OPTIONAL, USUAL
+from mjx_loco.task.commands import USUAL
 from mjx_loco.task.rewards import TERMS
 
 Options = dict[str, Any]
@@ -64,7 +64,13 @@ _AS_PUBLISHED: Options = {
     "control.heading_gain": 0.0,
     "terrain.ways": (0.85, 0.1, 0.0, 0.05),
     "terrain.free_ways": (0.85, 0.1, 0.0, 0.05),
+    "commands.given": USUAL,
+    "commands.optional": (),
+    "commands.default.step_height": 0.08,
+    "terrain.flat_share": 0.3,
+    "rewards.early": 1.0,
     "ppo.half_life": 0,
+    "ppo.smoothness": 0.0,
 }
 _BASELINE = _AS_PUBLISHED | {"rewards.mask": "full", "rewards.look_ahead": 0.0}
 _NO_CLOCK = _BASELINE | {
@@ -119,14 +125,6 @@ _REPORT = _AS_PUBLISHED | {
 }
 
 METHODS: dict[str, Options] = {
-    "choose": {
-        "commands.given": (*USUAL, "duty"),
-        "commands.optional": OPTIONAL,
-        "commands.default.step_height": 0.11,
-        "rewards.weight.cost_of_transport": -0.012,
-        "rewards.weight.steady_error": -1.0,
-        "rewards.weight.foot_drag": -0.05,
-    },
     "walk_these_ways": _BASELINE
     | _only(**_GAIT_REWARDS)
     | {

@@ -25,6 +25,8 @@ _IMPLIED_BY_1 = {  # the values at which later options change nothing
     "terrain.free_ways": [0.85, 0.1, 0, 0.05],
     "randomization.drop": [0.03, 0.03],
     "ppo.half_life": 0,
+    "rewards.early": 1,
+    "ppo.smoothness": 0,
 }
 _ARRAYS_1 = {
     r"^policy/agent-actor-": "policy/actor-",

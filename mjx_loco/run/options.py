@@ -2,12 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from mjx_loco.importer.skeleton import AXES
-from mjx_loco.importer.stance import KNEES
 from mjx_loco.policy.layers import ACTIVATIONS
 from mjx_loco.run.registry import Registry
 from mjx_loco.sim.actuator import MAX_LATENCY
 from mjx_loco.sim.engines import ENGINES
+from mjx_loco.sim.robot import AXES, KNEES
 from mjx_loco.task import barriers, commands, gait, speeds
 
 
@@ -85,7 +84,7 @@ _FIXED: dict[str, Option] = {
     "control.heading_gain": Option(1.0, (0, 10), "Per s: yaw rate added for each rad that the gyro has fallen behind"),
     "control.limit_margin": Option(0.05, (0, 0.5), "rad by which targets stay within the joints' limits"),
     "control.history_bins": Option((1, 1, 2, 4, 8, 14), (1, 100), "Frames averaged into each input, newest first"),
-    "terrain.flat_share": Option(0.3, _SHARE, "Share of the robots on flat ground"),
+    "terrain.flat_share": Option(0.36, _SHARE, "Share of the robots on flat ground"),
     "terrain.map.file": Option("", None, "A height map of your own, as .npy or an image", shape="path"),
     "terrain.map.cell": Option(0.05, (1e-3, 10), "m between its samples"),
     "terrain.map.height": Option(1.0, (1e-4, 1e3), "m for an array's 1, or for white"),
@@ -97,7 +96,7 @@ _FIXED: dict[str, Option] = {
     "terrain.levels": Option(10, (1, 100), "Levels of difficulty"),
     "terrain.start_level": Option(2, (0, 99), "The highest level that robots start on"),
     "terrain.demotion": Option(0.25, (0, 10), "Levels lost by getting stuck or leaving the gait"),
-    "terrain.max_step": Option(0.28, (0, 2), "m, the top level's stairs", "climb"),
+    "terrain.max_step": Option(0.3, (0, 2), "m, the top level's stairs", "climb"),
     "terrain.max_slope": Option(35.0, (0, 50), "Degrees, the top level's slopes"),
     "terrain.max_roughness": Option(0.08, (0, 1), "m, the top level's rough ground", "length"),
     "terrain.max_block": Option(0.2, (0, 2), "m, from the lowest block to the highest", "climb"),
@@ -107,11 +106,13 @@ _FIXED: dict[str, Option] = {
     "terrain.max_lag": Option(2.0, _POSITIVE, "m behind the commanded distance at which a robot has failed", "length"),
     "terrain.min_gait_match": Option(0.78, _SHARE, "Share of the footfalls that must follow the clock to earn a level"),
     "commands.given": Option(
-        commands.USUAL,
+        (*commands.USUAL, "duty"),
         list(commands.GIVEN),
         "What the policy is told; the rest stay at their defaults",
     ),
-    "commands.optional": Option((), list(commands.OPTIONAL), "Those that it can be left to choose", shape="set"),
+    "commands.optional": Option(
+        commands.OPTIONAL, list(commands.OPTIONAL), "Those that it can be left to choose", shape="set"
+    ),
     "commands.gaits": Option(
         gait.GAITS, None, "The gaits that it can be told; docs/extending.md adds one", shape="gaits"
     ),
@@ -119,8 +120,11 @@ _FIXED: dict[str, Option] = {
     "commands.free.hz": Option(
         (1.5, 2.3), (0.1, 10), "Their clock at rest, and at `commands.vx`", "frequency", "fixed"
     ),
-    "commands.free.step_height": Option(0.06, (0, 2), "m, the step that their actions are added to", "length"),
+    "commands.free.body_height": Option(0.37, (0.01, 5), "m, the height that they start from", "height"),
+    "commands.free.step_height": Option(0.05, (0, 2), "m, the step that their actions are added to", "length"),
     "commands.free.duty": Option((0.68, 0.52), (0.1, 0.9), "Their clock's duty factor, likewise", shape="fixed"),
+    "commands.free.terrain_speed": _range((0.25, 1.0), (0, 20), "m/s, their speed off flat ground", "speed"),
+    "commands.free.cruise_share": Option(0.5, _SHARE, "Share of their commands on flat ground drawn as off it"),
     "commands.curriculum": Option("limits", list(speeds.CURRICULA), "How vx and the yaw rate widen"),
     "commands.march": Option(False, None, "Step on the spot at zero velocity, instead of standing"),
     "commands.least_speed": Option(0.0, (0, 20), "m/s, the least size of vx on open ground", "speed"),
@@ -143,15 +147,19 @@ _FIXED: dict[str, Option] = {
     "commands.body_pitch": Option(0.4, (0, 1), "rad, ±, if it is given"),
     "commands.default.body_height": Option(0.3, (0.01, 5), "m", "height"),
     "commands.default.step_frequency": Option(2.5, (0.1, 10), "Hz", "frequency"),
-    "commands.default.step_height": Option(0.08, (0, 2), "m", "length"),
+    "commands.default.step_height": Option(0.1, (0, 2), "m", "length"),
     "commands.default.stance_width": Option(0.26, (0, 5), "m", "width"),
     "commands.duration": _range((2.0, 6.0), (0.1, 600), "s until a command is redrawn"),
     "commands.stand_share": Option(0.08, _SHARE, "Share of the commands that are zero"),
     "rewards.form": Option("product", ["product", "sum"], "Whether costs scale the gains or add to them"),
     "rewards.mask": Option(
-        "asymmetric",
-        ["asymmetric", "full", "reduced"],
-        "Where `rewards.off_flat` applies: off flat ground, nowhere or everywhere",
+        "local",
+        ["local", "asymmetric", "full", "reduced"],
+        "Where `rewards.off_flat` applies: near uneven ground, on all tiles but flat ones, nowhere or everywhere",
+    ),
+    "rewards.early": Option(0.25, _SHARE, "The share of their weights that costs and bonuses start with"),
+    "rewards.half_life": Option(
+        ByDevice(2000, 500), (1, 1e9), "Iterations in which they gain half the rest, and a local mask narrows by half"
     ),
     "rewards.look_ahead": Option(0.12, (0, 2), "m along the way at which foot clearance reads the ground", "length"),
     "barriers.form": Option("exponential", list(barriers.FORMS), "The shape of h"),
@@ -209,6 +217,7 @@ _FIXED: dict[str, Option] = {
     "ppo.gae_lambda": Option(ByDevice(0.92, 0.95), _SHARE, "λ of the advantage estimate"),
     "ppo.reward_scale": Option(0.05, (1e-6, 1e3), "Keeps values near 1"),
     "ppo.estimator_weight": Option(2.0, _POSITIVE, "Of the estimator's loss"),
+    "ppo.smoothness": Option(0.04, _POSITIVE, "Of the loss on the mean action's second difference"),
     "ppo.max_gradient_norm": Option(1.0, (1e-3, 1e3), "For the actor and the critic apart"),
     "ppo.average_over": Option(20, (1, 1000), "Iterations over which the saved policy's weights are averaged"),
 }

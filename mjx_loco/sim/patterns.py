@@ -1,7 +1,6 @@
 """The built-in kinds of terrain."""
 
 import numpy as np
-from scipy import ndimage
 
 from mjx_loco.sim.terrain import Kind
 
@@ -39,6 +38,8 @@ def _blocks(rng: np.random.Generator, width: int) -> np.ndarray:
 
 def _fractal(rng: np.random.Generator, width: int) -> np.ndarray:
     """Two octaves of smooth noise, the second with twice the frequency and a quarter of the height."""
+    from scipy import ndimage  # slow to import, and few runs have this kind
+
     corners = np.zeros((LENGTH, width))
     for knots, gain in ((3, 1.0), (6, 0.25)):
         lattice = rng.uniform(-0.5, 0.5, (knots, max(width * knots // LENGTH, 1)))

@@ -16,6 +16,8 @@ LINKS = ("hip", "thigh", "calf")
 FRONT = np.array([1, 1, -1, -1], np.float32)
 LEFT = np.array([-1, 1, -1, 1], np.float32)
 GRAVITY = 9.81
+AXES = {sign + name: np.eye(3)[i] * float(sign + "1") for i, name in enumerate("xyz") for sign in "+-"}
+KNEES = {"backward": -1, "forward": 1}
 
 
 class Size(NamedTuple):

@@ -153,7 +153,7 @@ def _free_style(config: ConfigDict, speed: jax.Array) -> dict[str, Any]:
     """Tall, with low steps that are slow and long at a walk, which is cheapest."""
     frequency, duty = (rest + (brisk - rest) * speed / config.vx for rest, brisk in (config.free.hz, config.free.duty))
     return {
-        "body_height": config.body_height[1],
+        "body_height": config.free.body_height,
         "step_height": config.free.step_height,
         "step_frequency": frequency,
         "duty": jnp.maximum(duty, config.duty[0]),

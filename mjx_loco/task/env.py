@@ -79,6 +79,10 @@ class Env:
         """Widens the speed curriculum, given the metrics summed over robots and some steps."""
         return params.replace(frontier=self.speeds.widened(params.frontier, metrics["frontier"]))
 
+    def scheduled(self, params: TaskParams, iterations: jax.Array) -> TaskParams:
+        """With the reward's weights for a policy that has trained for so long."""
+        return params.replace(weights=self.reward.weights(iterations))
+
     def reset(self, params: TaskParams, key: jax.Array, level: TerrainLevel | None = None) -> tuple[State, Observation]:
         key, level_key, episode_key, noise_key = jax.random.split(key, 4)
         level = level or self.curriculum.initial_level(level_key)
@@ -205,7 +209,7 @@ class Env:
         controller, command = self.controller.follow(controller, sensed, wanted, self.speeds.limits(params.frontier))
         present = [self.controller.command_observation(command), self.controller.frame(controller, true, command)]
         controller, actor = self.controller.observe(controller, sensed, command)
-        masked = (params.weights.mask(level.kind) != 1).any()
+        masked = self.reward.masked(params.weights, self.robot, motion, level.kind)
         world = observations.World(
             body, motion, episode.material, episode.motors, episode.push, episode.mean_error, masked, safety
         )

@@ -17,6 +17,7 @@ _X, _Y = (axis.astype(np.float32) for axis in np.meshgrid(np.arange(-4, 7) * 0.1
 SCAN_MIRROR = mirror.Mirror(tuple(np.arange(_X.size).reshape(_X.shape)[::-1].ravel().tolist()), (1.0,) * _X.size)
 _X, _Y = _X.ravel(), _Y.ravel()
 _UNDER = np.abs(_X) < 0.35
+_SPINE = np.flatnonzero(_UNDER & (_Y == 0))[::3]
 # Least squares from the scan under the body to a plane: height, slope along x, slope along y.
 _PLANE_FIT = np.linalg.pinv(np.stack([_UNDER, _X * _UNDER, _Y * _UNDER], axis=1)).astype(np.float32)
 
@@ -34,6 +35,7 @@ class Motion(NamedTuple):
     foot_offset: Vec  # from the trunk, in the heading frame
     foot_height: jax.Array  # of each sole above the ground under it
     rise_ahead: jax.Array  # how much higher the ground is a look-ahead along the way
+    relief: jax.Array  # from the lowest to the highest ground under the body, under the feet and a look-ahead on
 
 
 def measure(
@@ -47,6 +49,7 @@ def measure(
     x, y = (jnp.concatenate(parts) for parts in ((feet.x, ahead.x, around.x), (feet.y, ahead.y, around.y)))
     under_feet, under_ahead, scan = jnp.split(terrain.height(tile, x, y), [4, 8])
     ground, slope_x, slope_y = jnp.matmul(_PLANE_FIT, scan, precision="highest")
+    near = jnp.concatenate([under_feet, under_ahead, scan[_SPINE]])
     return Motion(
         heading=heading,
         velocity=orientation.unrotate(Vec.of(physics.qvel)),
@@ -58,4 +61,5 @@ def measure(
         foot_offset=(feet - position).turned(-heading),
         foot_height=feet.z - robot.foot_radius - under_feet,
         rise_ahead=under_ahead - under_feet,
+        relief=near.max() - near.min(),
     )

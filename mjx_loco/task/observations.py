@@ -46,7 +46,7 @@ class World(NamedTuple):
     motors: Motors
     push: jax.Array  # (3,) m/s in the heading frame, fading after each push
     mean_error: jax.Array  # (3,) of vx, vy and the yaw rate, over the last half second or so
-    masked: jax.Array  # () the reward mask changes some weight here
+    masked: jax.Array  # () from 0 to 1, how far the reward mask applies here
     safety: jax.Array  # () the barriers' h
 
 
@@ -104,7 +104,7 @@ OBSERVATIONS = SENSORS | {
     "com_shift": _Term(lambda w: _decimetres(w, w.material.com_shift), mirror.VECTOR),
     "motors": _Term(_motors, mirror.unchanged(5)),
     "push": _Term(lambda w: w.push / w.body.robot.size.speed, mirror.VECTOR),
-    "masked": _Term(lambda w: 1.0 * w.masked, _ONE),
+    "masked": _Term(lambda w: w.masked, _ONE),
     "safety": _Term(lambda w: 10 * w.safety, _ONE),
     "mean_error": _Term(lambda w: 5 * w.mean_error, mirror.signs(1, -1, -1)),
 }

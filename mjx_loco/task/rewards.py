@@ -20,6 +20,8 @@ from mjx_loco.task import gait
 from mjx_loco.task.commands import Command, foot_places
 from mjx_loco.task.motion import Motion
 
+_ROUGH = 0.03  # m of relief at which a Go1's ground no longer counts as flat
+
 
 class Step(NamedTuple):
     """All that a term may read about one control step."""
@@ -114,7 +116,7 @@ def yaw_tracking(s: Step) -> jax.Array:
     return jnp.exp(-4 * ((s.gyro[2] - s.command.yaw_rate) * s.robot.size.time) ** 2)
 
 
-@term(-1.0, chosen=("gait", 2.0))
+@term(-2.0, chosen=("gait", 2.0))
 def stall(s: Step) -> jax.Array:
     """The relative error of the speed along the way, squared. Without it, marching before a step pays too well."""
     wanted = s.command.velocity
@@ -159,11 +161,14 @@ def foot_clearance(s: Step) -> jax.Array:
     return jnp.sum((1 - s.stance) * (wanted - s.motion.foot_height) ** 2)
 
 
-@term(-4.0, units=lambda size: size.length, chosen=("gait", 0.5))
+@term(-6.0, units=lambda size: size.length)
 def stumble(s: Step) -> jax.Array:
-    """How far swinging feet are from clearing a riser ahead. Unlike the squared error, it lets a foot go higher."""
+    """How far swinging feet are from clearing a riser ahead. Told no gait, a robot is forgiven until it meets one."""
     rise, margin = s.motion.rise_ahead, 0.04 * s.robot.size.length
-    return jnp.sum(s.lift * jnp.maximum(rise + jnp.minimum(rise, margin) - s.motion.foot_height, 0) * (rise > 0))
+    short = jnp.maximum(rise + jnp.minimum(rise, margin) - s.motion.foot_height, 0) * (rise > 0)
+    held_back = s.command.velocity.unit().dot(Vec.of(s.mean_error)) < -0.1
+    warned = held_back | (jnp.ptp(s.motion.feet.z - s.motion.foot_height) > margin / 2)
+    return jnp.maximum(s.command.binds("gait"), warned) * jnp.sum(s.lift * short)
 
 
 @term(-350.0, off_flat=0.0, units=_area, chosen=("step_height", 0.0))
@@ -185,7 +190,7 @@ def stance_width(s: Step) -> jax.Array:
     return (jnp.sum(LEFT * s.motion.foot_offset.y) / 2 - s.command.stance_width) ** 2
 
 
-@term(-2.0, off_flat=0.7)
+@term(-3.5, off_flat=0.7)
 def collision(s: Step) -> jax.Array:
     """The number of knees, shins and heads on the ground."""
     return jnp.sum(s.readings.leg_contact) + s.readings.head_contact
@@ -197,7 +202,7 @@ def trunk_clearance(s: Step) -> jax.Array:
     return jnp.clip(1 - s.readings.trunk_gap / (0.12 * s.robot.size.length), 0, 1) ** 2
 
 
-@term(-10.0, off_flat=0.6)
+@term(-25.0, off_flat=0.6)
 def joint_limits(s: Step) -> jax.Array:
     """The excess beyond the central 90% of each range."""
     low, high = s.robot.joint_limits.T
@@ -216,7 +221,7 @@ def vertical_velocity(s: Step) -> jax.Array:
     return s.motion.velocity.z**2
 
 
-@term(-0.001, units=_rate_squared, chosen=("gait", 30.0))
+@term(-0.001, units=_rate_squared, chosen=("gait", 60.0))
 def roll_pitch_rate(s: Step) -> jax.Array:
     """The trunk's, squared."""
     return s.gyro[0] ** 2 + s.gyro[1] ** 2
@@ -276,7 +281,7 @@ def clock_change(s: Step) -> jax.Array:
     return s.clock_rate**2
 
 
-@term(0.0, off_flat=0.12, units=lambda size: size.mass)
+@term(-0.02, off_flat=0.1, units=lambda size: size.mass)
 def cost_of_transport(s: Step) -> jax.Array:
     """Power over the commanded speed, in J/m, while the gait is the policy's to choose."""
     speed = (
@@ -285,7 +290,7 @@ def cost_of_transport(s: Step) -> jax.Array:
     return (1 - s.command.binds("gait")) * joint_power(s) / speed
 
 
-@term(0.0, off_flat=0.2)
+@term(-1.5, off_flat=0.2)
 def steady_error(s: Step) -> jax.Array:
     """The error of the mean velocity, relative to the command. Without it, slow commands are cheaper to ignore."""
     speed = s.command.velocity.norm() / s.robot.size.speed
@@ -294,7 +299,7 @@ def steady_error(s: Step) -> jax.Array:
     )
 
 
-@term(0.0, units=_speed_squared)
+@term(-0.05, units=_speed_squared)
 def foot_drag(s: Step) -> jax.Array:
     """The squared speed of feet that move within about a centimetre of the ground."""
     near = jnp.exp(-jnp.maximum(s.motion.foot_height, 0) / (0.0095 * s.robot.size.length))
@@ -305,6 +310,12 @@ def foot_drag(s: Step) -> jax.Array:
 def fidget(s: Step) -> jax.Array:
     """Joint motion when told to stand, saturating so that a step to catch a push is still worth taking."""
     return (1 - s.command.moving) * jnp.tanh(jnp.mean(jnp.abs(s.joint_vel)) * s.robot.size.time / 4)
+
+
+@term(1.0, role="bonus")
+def survival(s: Step) -> jax.Array:
+    """A constant. Without it, waiting at a riser earns so little that tripping over it loses nothing."""
+    return jnp.ones(())
 
 
 @term(0.5, role="bonus")
@@ -353,16 +364,10 @@ def stance_places(robot: Robot) -> np.ndarray:
 
 
 class Weights(NamedTuple):
-    """Each is (terms,). All but the first are factors on it."""
-
-    weight: jax.Array
-    on_flat: jax.Array
-    off_flat: jax.Array
-    chosen: jax.Array
-
-    def mask(self, kind: jax.Array) -> jax.Array:
-        """For a kind of terrain, of which flat ground is the first."""
-        return jnp.where(kind == 0, self.on_flat, self.off_flat)
+    weight: jax.Array  # (terms,)
+    off_flat: jax.Array  # (terms,) factors on it
+    chosen: jax.Array  # (terms,) likewise
+    on_tile: jax.Array  # () how far the mask applies on all of a tile that is not flat, whatever is underfoot
 
 
 class Reward:
@@ -374,23 +379,34 @@ class Reward:
             name: config.registry.rewards[name] for name, weight in sorted(self.config.weight.items()) if weight
         }
 
-    def weights(self) -> Weights:
-        config, full = self.config, [1.0] * len(self.terms)
-        reduced = [config.off_flat[name] for name in self.terms]
+    def weights(self, iterations: Any = np.inf) -> Weights:
+        """Those of a policy that has trained for so long. Heavy costs at the start would teach it to stand still."""
+        config = self.config
+        youth = 0.5 ** (iterations / config.half_life)
+        grown = 1 - (1 - config.early) * youth
         columns = (
-            [config.weight[name] for name in self.terms],
-            reduced if config.mask == "reduced" else full,
-            full if config.mask == "full" else reduced,
+            [config.weight[name] * (1 if term.role == "gain" else grown) for name, term in self.terms.items()],
+            [config.off_flat[name] for name in self.terms],
             [config.chosen.get(name, 1.0) for name in self.terms],
+            youth if config.mask == "local" else 1.0,
         )
         return Weights(*(jnp.array(column, jnp.float32) for column in columns))
+
+    def masked(self, weights: Weights, robot: Robot, motion: Motion, kind: jax.Array) -> Any:
+        """From 0 to 1: how far `off_flat` applies. Flat ground is the first kind of terrain.
+
+        A blind robot whose way to a staircase is masked learns to climb sooner, and to expect a riser at every step.
+        """
+        tile, relief = weights.on_tile * (kind != 0), jnp.minimum(motion.relief / (_ROUGH * robot.size.length), 1)
+        return {"local": jnp.maximum(relief, tile), "asymmetric": tile, "full": 0.0, "reduced": 1.0}[self.config.mask]
 
     def __call__(self, step: Step, weights: Weights, kind: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The reward, and each weighted term."""
         terms = self.terms.values()
         binding = jnp.array([step.command.binds(term.chosen[0]) if term.chosen else 1.0 for term in terms])
         values = jnp.stack([self._value(name, step) for name in self.terms])
-        values *= weights.weight * weights.mask(kind) * jnp.where(binding, 1, weights.chosen)
+        mask = 1 + (weights.off_flat - 1) * self.masked(weights, step.robot, step.motion, kind)
+        values *= weights.weight * mask * jnp.where(binding, 1, weights.chosen)
         gain, cost, bonus = (
             jnp.sum(values * np.array([term.role == role for term in terms])) for role in ("gain", "cost", "bonus")
         )

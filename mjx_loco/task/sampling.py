@@ -37,22 +37,28 @@ def draw_command(
         key,
         vy=draw.within(config.vy),
         body_pitch=draw.within(config.body_pitch),
-        speed=config.terrain_speed,
+        speed=draw.UNIT,
         duration=config.duration,
         varied=(np.zeros(len(STYLE)), 1),
         # A little past each end, which the envelope clips, so that the ends themselves are practised.
         **{name: (-0.1, 1.1) for name in STYLE},
-        **dict.fromkeys(("gait", "stand", "plain", "switch", "no_vy"), draw.UNIT),
+        **dict.fromkeys(("gait", "stand", "plain", "switch", "no_vy", "cruise"), draw.UNIT),
         **curriculum.chances,
     )
     index = jnp.where(roaming | (u["switch"] < 0.1), draw.choice(u["gait"], gait_odds(config)), home)
     theta = jnp.asarray(commands.gait_thetas(config))[index]
     vx, yaw_rate = curriculum.drawn(frontier[index], u)
     free = (vx, u["vy"] * commands.narrowing(config, vx) * (u["no_vy"] > 0.5), yaw_rate)
-    steered: tuple[Any, ...] = (u["speed"] * jnp.cos(bearing), u["speed"] * jnp.sin(bearing), 0.0)
+    slow, fast = jnp.where(theta[0] < 0, jnp.array(config.free.terrain_speed), jnp.array(config.terrain_speed))
+    speed = slow + (fast - slow) * u["speed"]
+    if config.vy:  # the envelope would clip vy alone, and so turn the robot off its route
+        speed = jnp.minimum(speed, config.vy / jnp.maximum(jnp.abs(jnp.sin(bearing)), 1e-3))
+    steered: tuple[Any, ...] = (speed * jnp.cos(bearing), speed * jnp.sin(bearing), 0.0)
+    # If only a staircase's approach had such commands, they would tell a blind robot to lift its feet.
+    on_route = ~roaming | ((theta[0] < 0) & (u["cruise"] < config.free.cruise_share))
     stand = u["stand"] < config.stand_share
     values = {
-        name: jnp.where(roaming, a, b) * ~stand for name, a, b in zip(commands.VELOCITY, free, steered, strict=True)
+        name: jnp.where(on_route, a, b) * ~stand for name, a, b in zip(commands.VELOCITY, steered, free, strict=True)
     }
 
     styled = u["plain"] > jnp.where(roaming & (theta[0] >= 0), 0.15, 0.75)
@@ -63,4 +69,4 @@ def draw_command(
     values |= dict(zip(THETA, theta, strict=True)) | {"body_pitch": u["body_pitch"] * (u["plain"] > 0.4)}
     command = default._replace(**{name: values[name] for name in commands.command_names(config)})
     duration = u["duration"] * jnp.where(stand & ~roaming, 0.5, 1.0)
-    return CommandSample(jax.tree.map(jnp.float32, command), index, duration, ~roaming)
+    return CommandSample(jax.tree.map(jnp.float32, command), index, duration, on_route)
