@@ -22,6 +22,7 @@ from mjx_loco_driver.policy import Policy
 
 _FAREWELL = 25  # damping commands on the way out, since the robot may hold the last one that it gets
 _HEAD_START = 0.003  # s; after a sleep the processor's caches are cold, and a step takes four times as long
+_PRIORITY = 40  # below the kernel's interrupt threads, which carry the network
 _COLUMNS = ("target", "position", "velocity", "torque", "kp", "kd")
 
 
@@ -39,6 +40,14 @@ def ticks(period: float, prepare: Callable[[], None] = lambda: None) -> Iterator
         prepare()
         while time.monotonic() < due:
             pass
+
+
+def take_priority() -> None:
+    """Any other program could otherwise take the processor in the middle of a step. It affects this thread alone."""
+    try:
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(_PRIORITY))
+    except (PermissionError, AttributeError):
+        say(f"Running at normal priority, so steps may be late. On Linux, `ulimit -r {_PRIORITY}` allows real time.")
 
 
 def heading(policy: Policy) -> list[str]:
@@ -141,4 +150,5 @@ def _start(flags: argparse.Namespace) -> None:
 
         robot.take_over()
         say(f"Ready, in damping. {controls.KEYS_HELP if keys else go2.REMOTE_HELP}. Logging to {flags.log}.")
+        take_priority()
         run(robot, Driver(policy, robot.folded, say), controls.Operator(policy, flags.speed, say), asks, log)
