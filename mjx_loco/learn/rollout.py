@@ -1,6 +1,7 @@
 """Collects experience from all the robots of a device."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
@@ -55,8 +56,22 @@ def _explore(
 
 
 @jax.jit
-def _stack(rows: list[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *rows)
+def _halves(tree: Any) -> list[Any]:
+    return [jax.tree.map(lambda x, i=i: jnp.array_split(x, 2)[i], tree) for i in range(2)]
+
+
+@jax.jit
+def _joined(halves: list[tuple[Any, list[Any]]]) -> Any:
+    """Each half has its last carry, and a row for each step."""
+
+    def stacked(rows: list[Any]) -> Any:
+        return jax.tree.map(lambda *leaves: jnp.stack(leaves), *rows)
+
+    carries, rows = zip(*halves, strict=True)
+    return (
+        jax.tree.map(lambda *x: jnp.concatenate(x), *carries),
+        jax.tree.map(lambda *x: jnp.concatenate(x, axis=1), *map(stacked, rows)),
+    )
 
 
 @jax.jit
@@ -69,11 +84,17 @@ def _summed(returns: jax.Array, outcomes: Outcome, metrics: Metrics) -> tuple[ja
 
 
 def _host_scan(step: Callable[..., Any], carry: Any, length: int) -> Any:
-    rows = []
-    for _ in range(length):
-        carry, row = step(carry, None)
-        rows.append(row)
-    return carry, _stack(rows)
+    """Half of the robots go in each of two threads, so that physics fills the cores that XLA's small programs leave."""
+
+    def scan(carry: Any) -> tuple[Any, list[Any]]:
+        rows = []
+        for _ in range(length):
+            carry, row = step(carry, None)
+            rows.append(row)
+        return carry, rows
+
+    with ThreadPoolExecutor(2) as threads:
+        return _joined(list(threads.map(scan, _halves(carry))))
 
 
 def collect(

@@ -1,11 +1,10 @@
 """The two ways to advance the training scene by one physics step. Both are pure functions for one robot."""
 
 import contextlib
-import functools
 import io
 import math
-import threading
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -48,12 +47,17 @@ def mjx_engine(model: mujoco.MjModel) -> Engine:
             d = blank.replace(qfrc_applied=request.force, **request.physics._asdict())
             d = mjx.fwd_acceleration(m, mjx.fwd_velocity(m, mjx.fwd_position(m, d)))
 
-            # MJX's own loop factorises once more than it needs to, and makes a GPU wait for the host to test it.
-            def newton(_: int, solved: Any) -> Any:
-                return mjx.solve(m, d.replace(qacc_warmstart=solved.qacc))
+            def newton_step(qacc: jax.Array) -> tuple[jax.Array, jax.Array]:
+                solved = mjx.solve(m, d.replace(qacc_warmstart=qacc))
+                return solved.qacc, solved._impl.efc_force
 
-            solved = jax.lax.fori_loop(0, model.opt.iterations, newton, d.replace(qacc=d.qacc_warmstart))
-            d = mjx.euler(m, mjx.sensor_acc(m, solved))
+            # Without jit the line search is unrolled. On a GPU its loop costs more kernels than its arithmetic.
+            def newton(_: int, last: tuple[jax.Array, jax.Array]) -> Any:
+                return jax.lax.platform_dependent(last[0], cpu=newton_step, default=jax.disable_jit()(newton_step))
+
+            # MJX's own loop factorises once more than it needs to, and makes a GPU wait for the host to test it.
+            qacc, force = jax.lax.fori_loop(0, model.opt.iterations, newton, (d.qacc_warmstart, d._impl.efc_force))
+            d = mjx.euler(m, mjx.sensor_acc(m, d.tree_replace({"qacc": qacc, "_impl.efc_force": force})))
         return Physics(d.qpos, d.qvel, d.qacc_warmstart), d.sensordata
 
     return advance
@@ -63,8 +67,18 @@ class MujocoEngine:
     """MuJoCo's C engine on its own thread pool, for CPUs."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
-        self._batch = functools.cache(lambda count: Batch(model, count))
-        self._lock = threading.Lock()
+        self._model = model
+        self._idle: dict[int, list[Batch]] = defaultdict(list)  # by size
+
+    @contextlib.contextmanager
+    def _batch(self, size: int) -> Iterator[Batch]:
+        """A batch serves one thread at a time."""
+        try:
+            batch = self._idle[size].pop()
+        except IndexError:
+            batch = Batch(self._model, size)
+        yield batch
+        self._idle[size].append(batch)
 
     def __call__(self, request: Request) -> Reply:
         shapes = jax.tree.map(
@@ -75,8 +89,7 @@ class MujocoEngine:
     def on_host(self, request: Request) -> Any:
         """The same step outside `jit`, for arrays with any leading axes."""
         robots = request.force.shape[:-1]
-        with self._lock:
-            batch = self._batch(math.prod(robots))
+        with self._batch(math.prod(robots)) as batch:
             outputs = [batch.bind(name) for name in (*Physics._fields, "sensordata")]
             inputs = {**request.physics._asdict(), "qfrc_applied": request.force}
             for view, values in ((batch.expand, request.fields), (batch.bind, inputs)):

@@ -79,8 +79,13 @@ def material_fields(model: mujoco.MjModel, material: Material) -> dict[str, jax.
 
 
 def _each(query: Callable[..., T], *calls: tuple[Any, ...]) -> list[T]:
-    """`[query(*call) for call in calls]` as a loop, which XLA does not fuse across. Fused, it is 100 times slower."""
-    results = jax.lax.map(lambda call: query(*call), jax.tree.map(lambda *leaves: jnp.array(leaves), *calls))
+    """`[query(*call) for call in calls]`. On a CPU it is a loop, which XLA does not fuse across: fused, it is 100
+    times slower there."""
+    results = jax.lax.platform_dependent(
+        jax.tree.map(lambda *leaves: jnp.array(leaves), *calls),
+        cpu=lambda stacked: jax.lax.map(lambda call: query(*call), stacked),
+        default=lambda stacked: jax.vmap(query)(*stacked),
+    )
     return [jax.tree.map(itemgetter(i), results) for i in range(len(calls))]
 
 
