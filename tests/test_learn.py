@@ -9,7 +9,7 @@ from conftest import ITERATION, TINY, make_config
 
 from mjx_loco import api
 from mjx_loco.interface import Outcome
-from mjx_loco.learn import advantages
+from mjx_loco.learn import advantages, ppo_update
 from mjx_loco.learn.agent import Agent
 from mjx_loco.learn.ppo import PPO
 from mjx_loco.task.controller import Controller
@@ -39,6 +39,14 @@ def test_a_fall_has_no_future_and_a_time_out_does():
     time_out = Outcome(jnp.ones(3), np.zeros(3, bool), second, np.array([True, True, False]))
     # The second δ bootstraps from 8, the last state before the reset, and the reset step counts for nothing.
     np.testing.assert_allclose(advantages.advantages(time_out, values, 0.5, 0.5), [1 + 0.75, 3, 0])
+
+
+def test_roughness_counts_jitter_and_neither_a_ramp_nor_a_reset():
+    def roughness(actions, valid=(True,) * 4):
+        return ppo_update._roughness(jnp.array(actions)[:, None, None], jnp.array(valid)[:, None])
+
+    assert roughness([0.0, 1, 2, 3]) == roughness([0.0, 0, 9, 9], (True, False, True, True)) == 0
+    assert roughness([0.0, 0, 0, 0.01]) == pytest.approx(0.01**2 / 4, rel=0.01)
 
 
 @pytest.mark.parametrize("actor", ["history", "gru"])

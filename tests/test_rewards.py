@@ -50,6 +50,9 @@ BY_HAND = {
     "steady_error": 0.05 / 1.25 + 0.03,
     "foot_drag": 0.3**2 + exp(-0.07 / 0.0095),
     "fidget": 0,
+    "progress": 0.8,
+    "in_gait": 0.5 - 0.8,
+    "thrift": 0,
     "survival": 1,
     "barrier": 0.25,
     "swing_clearance": 0.1**2 * 0.3 + 0.03**2 + 0.02**2 * 2,
@@ -126,7 +129,7 @@ def test_a_zero_command_asks_for_no_swing(step):
 
 def total(step, kind=0, weights=(), **options):
     only = {f"rewards.weight.{name}": dict(weights).get(name, 0) for name in rewards.TERMS}
-    reward = rewards.Reward(make_config(**only, **options))
+    reward = rewards.Reward(make_config(**only, **{"rewards.mask": "asymmetric"} | options))
     return reward(step, reward.weights(), kind)[0]
 
 
@@ -155,10 +158,19 @@ def test_costs_grow_to_their_weights_and_gains_start_whole():
         np.testing.assert_allclose(reward.weights(iterations).weight, expected, rtol=1e-5)
 
 
+def test_a_local_mask_starts_out_covering_the_whole_tile(step):
+    reward = rewards.Reward(make_config(**{"rewards.half_life": 10}))
+    level = step.motion._replace(relief=0.0)
+    masked = [reward.masked(reward.weights(age), step.robot, level, kind) for kind in (0, 1) for age in (0, 10)]
+    assert masked == [0, 0, 1, 0.5]
+
+
 def test_told_no_gait_a_robot_is_forgiven_only_the_first_riser(step):
     free = step._replace(command=step.command._replace(told={"gait": 0.0}))
     climbing = free._replace(motion=step.motion._replace(feet=Vec(0.0, 0.0, A([0.15, 0.07, 0.12, 0]))))
-    assert rewards.stumble(free) == 0 and rewards.stumble(climbing) == pytest.approx(BY_HAND["stumble"])
+    held_back = free._replace(mean_error=A([-0.3, 0, 0]))
+    assert rewards.stumble(free) == 0
+    assert rewards.stumble(climbing) == rewards.stumble(held_back) == pytest.approx(BY_HAND["stumble"])
 
 
 def test_what_is_left_to_the_policy_binds_it_less_and_costs_it_energy(step):
@@ -166,6 +178,7 @@ def test_what_is_left_to_the_policy_binds_it_less_and_costs_it_energy(step):
     options = {"rewards.form": "sum", "rewards.chosen.body_height": 0.1}
     assert total(free, 0, {"body_height": -1e4}, **options) == pytest.approx(-0.4, rel=1e-4)
     assert rewards.cost_of_transport(free) == pytest.approx(72 / 1.35)
+    assert rewards.thrift(free) == pytest.approx(80 - 72 / 1.35)
 
 
 @given(st.tuples(*[st.integers(0, 19)] * 4), st.floats(0.1, 0.9))

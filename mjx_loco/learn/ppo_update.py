@@ -16,6 +16,9 @@ from mjx_loco.policy.actor import Actor, Policy
 from mjx_loco.policy.estimators import EstimatorTargets
 from mjx_loco.policy.normalizer import ROBOTS
 
+_JITTER = 0.15  # units of action; a larger second difference is taken for a deliberate one
+_CALMING = 2000  # iterations over which `ppo.smoothness` comes in, since it holds a new policy back
+
 Networks = tuple[Actor, ValueNetwork]
 Stats = dict[str, jax.Array]
 
@@ -38,13 +41,16 @@ def _log_density(action: jax.Array, mean: jax.Array, log_std: jax.Array) -> jax.
 
 
 def _roughness(mean: jax.Array, valid: jax.Array) -> jax.Array:
-    """The mean action's squared second difference. As a reward, it would be lost in the exploration noise's."""
-    bend = mean[2:] - 2 * mean[1:-1] + mean[:-2]
-    return jnp.sum(jnp.sum(bend**2, axis=-1) * (valid[2:] & valid[1:-1] & valid[:-2])) / valid.size
+    """A Cauchy loss on the mean action's second difference, which removes jitter and spares reflexes.
+
+    As a reward, it would be lost in the exploration noise's.
+    """
+    bend = _JITTER**2 * jnp.log1p(((mean[2:] - 2 * mean[1:-1] + mean[:-2]) / _JITTER) ** 2)
+    return jnp.sum(bend.sum(-1) * (valid[2:] & valid[1:-1] & valid[:-2])) / valid.size
 
 
 def _loss(
-    networks: Networks, config: ConfigDict, entropy: Any, old_log_std: Any, batch: Batch, targets: EstimatorTargets
+    networks: Networks, config: ConfigDict, weights: tuple[Any, Any], old_log_std: Any, batch: Batch, targets: EstimatorTargets
 ) -> tuple[jax.Array, Stats]:
     actor, critic = networks
     observation, log_std = batch.observation, actor.noise_log_std()
@@ -62,8 +68,8 @@ def _loss(
     stats = {name: jnp.mean(value * batch.valid) for name, value in per_sample.items()}
     stats["roughness"] = _roughness(mean, batch.valid)
     loss = stats["policy_loss"] + stats["value_loss"] + config.estimator_weight * stats["estimator_loss"]
-    loss += config.smoothness * stats["roughness"]
-    return loss - entropy * log_std.sum(), stats
+    entropy, smoothness = weights
+    return loss + smoothness * stats["roughness"] - entropy * log_std.sum(), stats
 
 
 def _rates(config: ConfigDict, networks: Networks, actor_rate: jax.Array, use_estimate: jax.Array) -> tuple[Any, Any]:
@@ -98,7 +104,8 @@ def update(
     iterations, old_log_std = policy.normalizer.updates, policy.actor.noise_log_std()
     fade = 0.5 ** (iterations / config.half_life) if config.half_life else 1.0
     anneal = config.floor + (1 - config.floor) * fade
-    entropy, target_kl = anneal * config.entropy, anneal * config.target_kl
+    weights = anneal * config.entropy, config.smoothness * jnp.minimum(iterations / _CALMING, 1)
+    target_kl = anneal * config.target_kl
     key, shuffle_key, noise_key = jax.random.split(learner.key, 3)
     robots = jnp.tile(jnp.arange(len(memory)), (config.epochs, 1))
     order = jax.random.permutation(shuffle_key, robots, axis=1, independent=True)
@@ -109,7 +116,7 @@ def update(
             rows.observation.estimator_target, use_estimate, rows.following, jax.random.fold_in(noise_key, chosen[0])
         )
         gradients, stats = jax.lax.pmean(
-            jax.grad(_loss, has_aux=True)(networks, config, entropy, old_log_std, rows, targets), ROBOTS
+            jax.grad(_loss, has_aux=True)(networks, config, weights, old_log_std, rows, targets), ROBOTS
         )
         rates = _rates(config, networks, learner.learning_rate, use_estimate)
         stepped = (optimizer.descended(config, *each) for each in zip(networks, gradients, states, rates, strict=True))

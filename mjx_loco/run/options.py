@@ -159,7 +159,7 @@ _FIXED: dict[str, Option] = {
     ),
     "rewards.early": Option(0.25, _SHARE, "The share of their weights that costs and bonuses start with"),
     "rewards.half_life": Option(
-        ByDevice(2000, 500), (1, 1e9), "Iterations in which they gain half the rest, and a local mask narrows by half"
+        ByDevice(1000, 500), (1, 1e9), "Iterations in which they gain half the rest, and a local mask narrows by half"
     ),
     "rewards.look_ahead": Option(0.12, (0, 2), "m along the way at which foot clearance reads the ground", "length"),
     "barriers.form": Option("exponential", list(barriers.FORMS), "The shape of h"),
@@ -217,7 +217,7 @@ _FIXED: dict[str, Option] = {
     "ppo.gae_lambda": Option(ByDevice(0.92, 0.95), _SHARE, "λ of the advantage estimate"),
     "ppo.reward_scale": Option(0.05, (1e-6, 1e3), "Keeps values near 1"),
     "ppo.estimator_weight": Option(2.0, _POSITIVE, "Of the estimator's loss"),
-    "ppo.smoothness": Option(0.04, _POSITIVE, "Of the loss on the mean action's second difference"),
+    "ppo.smoothness": Option(0.06, _POSITIVE, "Of the loss on the mean action's second difference"),
     "ppo.max_gradient_norm": Option(1.0, (1e-3, 1e3), "For the actor and the critic apart"),
     "ppo.average_over": Option(20, (1, 1000), "Iterations over which the saved policy's weights are averaged"),
 }

@@ -61,6 +61,12 @@ class Step(NamedTuple):
         return jnp.mean(self.touching == (self.stance > 0.5))
 
     @property
+    def shortfall(self) -> jax.Array:
+        """Of the speed along the way, as a share of the command or of a slow walk."""
+        wanted = self.command.velocity
+        return wanted.dot(wanted - self.motion.velocity) / jnp.maximum(wanted.dot(wanted), 0.09 * self.robot.size.length)
+
+    @property
     def velocity_error(self) -> jax.Array:
         """Squared, in a Go1's units."""
         error = self.motion.velocity - self.command.velocity
@@ -119,9 +125,7 @@ def yaw_tracking(s: Step) -> jax.Array:
 @term(-2.0, chosen=("gait", 2.0))
 def stall(s: Step) -> jax.Array:
     """The relative error of the speed along the way, squared. Without it, marching before a step pays too well."""
-    wanted = s.command.velocity
-    shortfall = wanted.dot(wanted - s.motion.velocity) / jnp.maximum(wanted.dot(wanted), 0.09 * s.robot.size.length)
-    return jnp.minimum(shortfall**2, 1)
+    return jnp.minimum(s.shortfall**2, 1)
 
 
 @term(-4.0, chosen=("gait", 0.25))
@@ -312,7 +316,26 @@ def fidget(s: Step) -> jax.Array:
     return (1 - s.command.moving) * jnp.tanh(jnp.mean(jnp.abs(s.joint_vel)) * s.robot.size.time / 4)
 
 
-@term(1.0, role="bonus")
+@term(0.7, role="bonus")
+def progress(s: Step) -> jax.Array:
+    """1 less the relative error of the speed along the way. Unlike tracking, no cost scales it away at a riser."""
+    return 1 - jnp.minimum(jnp.abs(s.shortfall), 1.5)
+
+
+@term(0.005, off_flat=0.1, role="bonus", units=lambda size: size.mass)
+def thrift(s: Step) -> jax.Array:
+    """The J/m by which `cost_of_transport` is under 80 on a Go1, down to −60."""
+    usual = (1 - s.command.binds("gait")) * 80 * s.robot.size.mass
+    return jnp.maximum(usual - cost_of_transport(s), -60 * s.robot.size.mass)
+
+
+@term(2.5, role="bonus", chosen=("gait", 0.0))
+def in_gait(s: Step) -> jax.Array:
+    """The share of feet that follow the clock, beyond a usual one. Without it, some seeds never learn to bound."""
+    return s.gait_match - 0.8
+
+
+@term(0.5, role="bonus")
 def survival(s: Step) -> jax.Array:
     """A constant. Without it, waiting at a riser earns so little that tripping over it loses nothing."""
     return jnp.ones(())
