@@ -1,24 +1,24 @@
 """Makes gaits.gif, the README's animation of the shipped policy: python docs/make_animation.py"""
 
+import subprocess
+import tempfile
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
+import imageio_ffmpeg
 
 from mjx_loco import api
 from mjx_loco.evaluate import video
-from mjx_loco.evaluate.trials import run_trials
+from mjx_loco.evaluate.crossings import Crossing
+
+FILTERS = "fps=12.5,split[a][b];[a]palettegen=48[palette];[b][palette]paletteuse=dither=none"
 
 if __name__ == "__main__":
-    policy = api.load_policy(robot="go1")
-    trials = [video.video_trial(policy, gait, "stairs_up") for gait in policy.gaits]
-    with video.opengl():
-        clips = [
-            list(video.frames(policy, str(policy.gaits[i]), trials[i], record.during(np.s_[:240])))[40:]
-            for i, record in run_trials(policy, trials)
-        ]
-    grids = [np.vstack([np.hstack(four[:2]), np.hstack(four[2:])]) for four in zip(*clips, strict=False)]
-    small = [Image.fromarray(grid).reduce(2) for grid in grids[::2]]
-    palette = small[len(small) // 2].quantize(48)
-    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in small)
-    first.save(Path(__file__).with_name("gaits.gif"), save_all=True, append_images=rest, duration=80, loop=0)
+    policy, look = api.load_policy(robot="go1"), video.Look((720, 408), "side", overlay=True)
+    with tempfile.TemporaryDirectory() as folder:
+        video.film(policy, Path(folder), list(policy.description["gaits"]), [Crossing("stairs_up")], look)
+        source, target = (
+            ["-ss", "0.8", "-t", "4", "-i", f"{folder}/overview.mp4"],
+            Path(__file__).with_name("gaits.gif"),
+        )
+        ffmpeg = [imageio_ffmpeg.get_ffmpeg_exe(), "-y", "-v", "error"]
+        subprocess.run([*ffmpeg, *source, "-filter_complex", FILTERS, str(target)], check=True)

@@ -19,7 +19,7 @@ They scale with leg length, track, mass and torque.
 REWARDS = """
 ## Reward terms
 
-Each has the options `rewards.weight.NAME` and `rewards.off_flat.NAME`, the factor on that weight off flat ground. Some
+Each has the options `rewards.weight.NAME` and `rewards.off_flat.NAME`, the factor on that weight under the mask. Some
 also have `rewards.chosen.NAME`, the factor while the policy is left to choose a command. Costs take weights of at most
 zero, and a term of weight zero is not computed. [rewards.py](../mjx_loco/task/rewards.py) has the formulas.
 

@@ -61,6 +61,7 @@ if __name__ == "__main__":
     # One gait, one command, a few inputs and light costs are quick to learn.
     options |= {"commands.given": ["vx", "gait"], "network.privileged": ["velocity", "body_height", "foot_force"]}
     options |= {"rewards.mask": "reduced", "rewards.weight.barrier": 0, "commands.gaits": ["trot"]}
+    options |= {"commands.optional": [], "rewards.weight.survival": 0}
     adapter = Adapter(VectorEnv(api.load_config("configs/go1.py", options)))
     network = {"net_arch": [64, 64], "log_std_init": -1.5}
     settings = {"n_steps": 16, "batch_size": 1024, "n_epochs": 5, "gamma": 0.97, "gae_lambda": 0.9, "target_kl": 0.03}

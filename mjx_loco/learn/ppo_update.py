@@ -50,7 +50,12 @@ def _roughness(mean: jax.Array, valid: jax.Array) -> jax.Array:
 
 
 def _loss(
-    networks: Networks, config: ConfigDict, weights: tuple[Any, Any], old_log_std: Any, batch: Batch, targets: EstimatorTargets
+    networks: Networks,
+    config: ConfigDict,
+    weights: tuple[Any, Any],
+    old_log_std: Any,
+    batch: Batch,
+    targets: EstimatorTargets,
 ) -> tuple[jax.Array, Stats]:
     actor, critic = networks
     observation, log_std = batch.observation, actor.noise_log_std()

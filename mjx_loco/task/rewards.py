@@ -64,7 +64,9 @@ class Step(NamedTuple):
     def shortfall(self) -> jax.Array:
         """Of the speed along the way, as a share of the command or of a slow walk."""
         wanted = self.command.velocity
-        return wanted.dot(wanted - self.motion.velocity) / jnp.maximum(wanted.dot(wanted), 0.09 * self.robot.size.length)
+        return wanted.dot(wanted - self.motion.velocity) / jnp.maximum(
+            wanted.dot(wanted), 0.09 * self.robot.size.length
+        )
 
     @property
     def velocity_error(self) -> jax.Array:
