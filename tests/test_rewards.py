@@ -52,8 +52,7 @@ BY_HAND = {
     "fidget": 0,
     "progress": 0.8,
     "in_gait": 0.5 - 0.8,
-    "thrift": 0,
-    "survival": 1,
+    "survival": 1 - 3 * (1 - 0.012 / 0.06),
     "barrier": 0.25,
     "swing_clearance": 0.1**2 * 0.3 + 0.03**2 + 0.02**2 * 2,
     "forward_error": 0.2,
@@ -178,7 +177,6 @@ def test_what_is_left_to_the_policy_binds_it_less_and_costs_it_energy(step):
     options = {"rewards.form": "sum", "rewards.chosen.body_height": 0.1}
     assert total(free, 0, {"body_height": -1e4}, **options) == pytest.approx(-0.4, rel=1e-4)
     assert rewards.cost_of_transport(free) == pytest.approx(72 / 1.35)
-    assert rewards.thrift(free) == pytest.approx(80 - 72 / 1.35)
 
 
 @given(st.tuples(*[st.integers(0, 19)] * 4), st.floats(0.1, 0.9))

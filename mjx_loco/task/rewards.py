@@ -318,29 +318,24 @@ def fidget(s: Step) -> jax.Array:
     return (1 - s.command.moving) * jnp.tanh(jnp.mean(jnp.abs(s.joint_vel)) * s.robot.size.time / 4)
 
 
-@term(0.7, role="bonus")
+@term(0.07, off_flat=10.0, role="bonus")
 def progress(s: Step) -> jax.Array:
     """1 less the relative error of the speed along the way. Unlike tracking, no cost scales it away at a riser."""
     return 1 - jnp.minimum(jnp.abs(s.shortfall), 1.5)
 
 
-@term(0.005, off_flat=0.1, role="bonus", units=lambda size: size.mass)
-def thrift(s: Step) -> jax.Array:
-    """The J/m by which `cost_of_transport` is under 80 on a Go1, down to −60."""
-    usual = (1 - s.command.binds("gait")) * 80 * s.robot.size.mass
-    return jnp.maximum(usual - cost_of_transport(s), -60 * s.robot.size.mass)
-
-
-@term(2.5, role="bonus", chosen=("gait", 0.0))
+@term(2.0, role="bonus", chosen=("gait", 0.0))
 def in_gait(s: Step) -> jax.Array:
     """The share of feet that follow the clock, beyond a usual one. Without it, some seeds never learn to bound."""
     return s.gait_match - 0.8
 
 
-@term(0.5, role="bonus")
+@term(0.6, role="bonus")
 def survival(s: Step) -> jax.Array:
-    """A constant. Without it, waiting at a riser earns so little that tripping over it loses nothing."""
-    return jnp.ones(())
+    """1, so that waiting at a riser beats tripping on it; −2 with a joint at its limit, where a real robot stops."""
+    low, high = s.robot.joint_limits.T
+    gap = jnp.minimum(s.joint_pos - low, high - s.joint_pos).min()
+    return 1 - 3 * jnp.clip(1 - gap / 0.06, 0, 1)
 
 
 @term(0.5, role="bonus")
