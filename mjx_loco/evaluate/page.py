@@ -53,7 +53,8 @@ def scorecard_page(card: dict[str, Any], pictures: Sequence[Path], videos: Seque
         "Told only a velocity": table(list(summary.errands(card).items()), heading=False),
         "Videos": "".join(map(embedded, videos)),
         "Plots": "".join(map(embedded, pictures)),
-        "What was scored": table(list(facts.items()), heading=False) + f"<p>{escape(CONDITIONS)}</p>",
+        "What was scored": table([fact for fact in facts.items() if fact[1] is not None], heading=False)
+        + f"<p>{escape(CONDITIONS)}</p>",
         "Every cell": f"<pre>{escape(report.table(card))}</pre>",
     }
     return document(f"Scorecard of {card['robot']}", sections)

@@ -66,7 +66,9 @@ def errands(card: Card) -> dict[str, str]:
     lines = {
         "J/m when told 0.25, 0.55, 1 m/s": [_mean(plain["cruise"][x], "joules_per_m") for x in ("0.25", "0.55", "1.0")],
         "J/m up, down 16 cm stairs": [_mean(cell, "joules_per_m") for cell in plain["effort"].values()],
-        "Highest stairs other ways, cm": [f"{way} {_largest(cells)}" for way, cells in plain.get("ways", {}).items()],
+        "Highest stairs other ways, cm": [
+            f"{way}{'°' * way.isdigit()}: {_largest(cells)}" for way, cells in plain.get("ways", {}).items()
+        ],
         "17 cm stairs, at the worst speed": [
             f"{kind} {min(cell['finished']['share'] for cell in cells.values()):.0%}"
             for kind, cells in plain.get("real_stairs", {}).items()
