@@ -150,6 +150,11 @@ def test_the_mask_goes_by_terrain(step, mode, on_flat, on_stairs):
     )
 
 
+def test_gains_are_raised_only_away_from_the_mask(step):
+    rewarded = [total(step, kind, {"linear_tracking": 1}, **{"rewards.flat_gain": 3}) for kind in (0, 1)]
+    assert rewarded == pytest.approx([3 * exp(-0.2), exp(-0.2)])
+
+
 def test_costs_grow_to_their_weights_and_gains_start_whole():
     reward = rewards.Reward(make_config(**{"rewards.early": 0.2, "rewards.half_life": 10}))
     for iterations, share in ((0, 0.2), (10, 0.6), (1e4, 1)):

@@ -161,6 +161,9 @@ _FIXED: dict[str, Option] = {
     "rewards.half_life": Option(
         ByDevice(1000, 500), (1, 1e9), "Iterations in which they gain half the rest, and a local mask narrows by half"
     ),
+    "rewards.flat_gain": Option(
+        1.0, (0.01, 100), "A factor on the gains away from the mask, where the costs are heavy"
+    ),
     "rewards.look_ahead": Option(0.12, (0, 2), "m along the way at which foot clearance reads the ground", "length"),
     "barriers.form": Option("exponential", list(barriers.FORMS), "The shape of h"),
     "barriers.joint_angle": Option(0.1269, _POSITIVE, "A, for the joint angles"),

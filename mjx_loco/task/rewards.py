@@ -425,11 +425,13 @@ class Reward:
         terms = self.terms.values()
         binding = jnp.array([step.command.binds(term.chosen[0]) if term.chosen else 1.0 for term in terms])
         values = jnp.stack([self._value(name, step) for name in self.terms])
-        mask = 1 + (weights.off_flat - 1) * self.masked(weights, step.robot, step.motion, kind)
+        masked = self.masked(weights, step.robot, step.motion, kind)
+        mask = 1 + (weights.off_flat - 1) * masked
         values *= weights.weight * mask * jnp.where(binding, 1, weights.chosen)
         gain, cost, bonus = (
             jnp.sum(values * np.array([term.role == role for term in terms])) for role in ("gain", "cost", "bonus")
         )
+        gain *= self.config.flat_gain + (1 - self.config.flat_gain) * masked
         return (gain * jnp.exp(cost) if self.config.form == "product" else gain + cost) + bonus, values
 
     def _value(self, name: str, step: Step) -> jax.Array:
