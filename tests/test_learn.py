@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ITERATION, TINY, make_config
+from conftest import TINY, make_config
 
 from mjx_loco import api
 from mjx_loco.interface import Outcome
@@ -111,17 +111,18 @@ def test_the_mjx_iteration_lowers_for_tpu_and_cuda(robot, actor):
 def test_a_short_run_raises_the_reward_unless_the_advantage_is_flipped(tmp_path, monkeypatch, sign):
     true = advantages.batch
     monkeypatch.setattr(advantages, "batch", lambda *x: (b := true(*x))._replace(advantage=sign * b.advantage))
-    # Only the weights differ from those of other tests, so that the programs are shared. Most of the cost is height.
+    # The task is to stand at the height that is told, and no curriculum makes it harder.
     light = {f"rewards.weight.{name}": 1e-6 * term.weight for name, term in TERMS.items() if term.role != "gain"}
     task = light | {
-        "rewards.weight.body_height": -150,
+        "rewards.weight.body_height": -400,
         "rewards.mask": "full",
         "rewards.early": 1,
-        "total_steps": 300 * ITERATION,
     }
+    task |= {"commands.optional": (), "commands.stand_share": 1, "terrain.flat_share": 1, "randomization.push": 0}
+    task |= {"num_envs": 64, "total_steps": 200 * 64 * TINY["ppo.rollout_steps"]}
     rows = []
     api.train(api.load_config(overrides=TINY | task), tmp_path, on_metrics=rows.append)
     # A robot that falls at once starts again at the right height, so the reward per step alone would not tell.
-    first, last = (pd.DataFrame(part).mean() for part in (rows[:50], rows[-100:]))
+    first, last = (pd.DataFrame(part).mean() for part in (rows[:20], rows[-50:]))
     risen = last["step/reward"] > 1.3 * first["step/reward"]
     assert (risen and last["reward/body_height"] > 0.6 * first["reward/body_height"]) == (sign > 0)
