@@ -155,17 +155,19 @@ def test_gains_are_raised_only_away_from_the_mask(step):
     assert rewarded == pytest.approx([3 * exp(-0.2), exp(-0.2)])
 
 
-def test_costs_grow_to_their_weights_and_gains_start_whole():
+def test_costs_grow_to_their_weights_and_gains_start_whole(step):
     reward = rewards.Reward(make_config(**{"rewards.early": 0.2, "rewards.half_life": 10}))
+    full = reward(step, reward.weights(), 0)[1]
     for iterations, share in ((0, 0.2), (10, 0.6), (1e4, 1)):
-        expected = [term.weight * (1 if term.role == "gain" else share) for term in reward.terms.values()]
-        np.testing.assert_allclose(reward.weights(iterations).weight, expected, rtol=1e-5)
+        expected = full * np.array([1 if term.role == "gain" else share for term in reward.terms.values()])
+        np.testing.assert_allclose(reward(step, reward.aged(reward.weights(), iterations), 0)[1], expected, rtol=1e-5)
 
 
 def test_a_local_mask_starts_out_covering_the_whole_tile(step):
     reward = rewards.Reward(make_config(**{"rewards.half_life": 10}))
     level = step.motion._replace(relief=0.0)
-    masked = [reward.masked(reward.weights(age), step.robot, level, kind) for kind in (0, 1) for age in (0, 10)]
+    ages = [reward.aged(reward.weights(), age) for age in (0, 10)]
+    masked = [reward.masked(weights, step.robot, level, kind) for kind in (0, 1) for weights in ages]
     assert masked == [0, 0, 1, 0.5]
 
 

@@ -57,7 +57,8 @@ def _explore(
 
 @jax.jit
 def _halves(tree: Any) -> list[Any]:
-    return [jax.tree.map(lambda x, i=i: jnp.array_split(x, 2)[i], tree) for i in range(2)]
+    count = min(len(jax.tree.leaves(tree)[0]), 2)
+    return [jax.tree.map(lambda x, i=i: jnp.array_split(x, count)[i], tree) for i in range(count)]
 
 
 @jax.jit

@@ -81,7 +81,7 @@ class Env:
 
     def scheduled(self, params: TaskParams, iterations: jax.Array) -> TaskParams:
         """With the reward's weights for a policy that has trained for so long."""
-        return params.replace(weights=self.reward.weights(iterations))
+        return params.replace(weights=self.reward.aged(params.weights, iterations))
 
     def reset(self, params: TaskParams, key: jax.Array, level: TerrainLevel | None = None) -> tuple[State, Observation]:
         key, level_key, episode_key, noise_key = jax.random.split(key, 4)

@@ -387,7 +387,7 @@ class Weights(NamedTuple):
     weight: jax.Array  # (terms,)
     off_flat: jax.Array  # (terms,) factors on it
     chosen: jax.Array  # (terms,) likewise
-    on_tile: jax.Array  # () how far the mask applies on all of a tile that is not flat, whatever is underfoot
+    youth: jax.Array  # () 1 for a new policy, and halved in every `rewards.half_life` iterations
 
 
 class Reward:
@@ -399,26 +399,28 @@ class Reward:
             name: config.registry.rewards[name] for name, weight in sorted(self.config.weight.items()) if weight
         }
 
-    def weights(self, iterations: Any = np.inf) -> Weights:
-        """Those of a policy that has trained for so long. Heavy costs at the start would teach it to stand still."""
+    def weights(self) -> Weights:
+        """Those of a fully grown policy."""
         config = self.config
-        youth = 0.5 ** (iterations / config.half_life)
-        grown = 1 - (1 - config.early) * youth
         columns = (
-            [config.weight[name] * (1 if term.role == "gain" else grown) for name, term in self.terms.items()],
+            [config.weight[name] for name in self.terms],
             [config.off_flat[name] for name in self.terms],
             [config.chosen.get(name, 1.0) for name in self.terms],
-            youth if config.mask == "local" else 1.0,
+            0.0,
         )
         return Weights(*(jnp.array(column, jnp.float32) for column in columns))
+
+    def aged(self, weights: Weights, iterations: Any) -> Weights:
+        return weights._replace(youth=jnp.float32(0.5 ** (iterations / self.config.half_life)))
 
     def masked(self, weights: Weights, robot: Robot, motion: Motion, kind: jax.Array) -> Any:
         """From 0 to 1: how far `off_flat` applies. Flat ground is the first kind of terrain.
 
         A blind robot whose way to a staircase is masked learns to climb sooner, and to expect a riser at every step.
         """
-        tile, relief = weights.on_tile * (kind != 0), jnp.minimum(motion.relief / (_ROUGH * robot.size.length), 1)
-        return {"local": jnp.maximum(relief, tile), "asymmetric": tile, "full": 0.0, "reduced": 1.0}[self.config.mask]
+        tile, relief = 1.0 * (kind != 0), jnp.minimum(motion.relief / (_ROUGH * robot.size.length), 1)
+        local = jnp.maximum(relief, weights.youth * tile)
+        return {"local": local, "asymmetric": tile, "full": 0.0, "reduced": 1.0}[self.config.mask]
 
     def __call__(self, step: Step, weights: Weights, kind: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The reward, and each weighted term."""
@@ -427,7 +429,9 @@ class Reward:
         values = jnp.stack([self._value(name, step) for name in self.terms])
         masked = self.masked(weights, step.robot, step.motion, kind)
         mask = 1 + (weights.off_flat - 1) * masked
-        values *= weights.weight * mask * jnp.where(binding, 1, weights.chosen)
+        # Heavy costs at the start would teach a policy to stand still.
+        grown = 1 - (1 - self.config.early) * weights.youth * np.array([term.role != "gain" for term in terms])
+        values *= weights.weight * grown * mask * jnp.where(binding, 1, weights.chosen)
         gain, cost, bonus = (
             jnp.sum(values * np.array([term.role == role for term in terms])) for role in ("gain", "cost", "bonus")
         )
