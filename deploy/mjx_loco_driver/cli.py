@@ -21,7 +21,7 @@ from mjx_loco_driver.machine import Driver
 from mjx_loco_driver.policy import Policy
 
 _FAREWELL = 25  # damping commands on the way out, since the robot may hold the last one that it gets
-_HEAD_START = 0.003  # s; after a sleep the processor's caches are cold, and a step takes four times as long
+_HEAD_START = 0.005  # s; after a sleep the processor's caches are cold, and a step takes four times as long
 _PRIORITY = 40  # below the kernel's interrupt threads, which carry the network
 _COLUMNS = ("target", "position", "velocity", "torque", "kp", "kd")
 
@@ -31,15 +31,15 @@ def say(message: str) -> None:
         os.write(2, f"{message}\n".encode())
 
 
-def ticks(period: float, prepare: Callable[[], None] = lambda: None) -> Iterator[float]:
+def ticks(period: float, rehearse: Callable[[], None] = lambda: None) -> Iterator[float]:
     due = time.monotonic()
     while True:
         yield time.monotonic()
         due = max(due + period, time.monotonic())  # a missed step is not made up for
         time.sleep(max(due - _HEAD_START - time.monotonic(), 0))
-        prepare()
-        while time.monotonic() < due:
-            pass
+        while (left := due - time.monotonic()) > 0:
+            if left > _HEAD_START / 4:
+                rehearse()
 
 
 def take_priority() -> None:
@@ -66,8 +66,12 @@ def run(
     rows.writerow(heading(driver.policy))
     gc.freeze()  # so that a full collection, which would miss a step, has little to look at
     cause = "asked to"
+
+    def rehearse() -> None:
+        driver.rehearse(time.monotonic(), operator.command(None))
+
     try:
-        for now in ticks(period, driver.policy.warm_up):
+        for now in ticks(period, rehearse):
             reading, request, before = robot.read(), asks(now), driver.joints
             if signals:
                 driver.lie_down(now, signals[0])

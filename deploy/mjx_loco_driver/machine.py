@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 
@@ -50,6 +51,12 @@ class Driver:
             return self.damp("the policy's output is not finite")
         self.joints = self._limited(wanted)
         return self.joints
+
+    def rehearse(self, now: float, command: np.ndarray) -> None:
+        """Takes a step on a copy, which brings the code and the weights into the processor's caches."""
+        twin = copy(self)  # shallow copies do, since no part changes an array in place
+        twin.policy, twin.watchdog, twin.say = copy(self.policy), copy(self.watchdog), lambda _: None
+        twin.step(now, self.watchdog.reading, Request(), command)
 
     def damp(self, cause: str) -> JointCommand:
         self._enter(0.0, "damping", cause)

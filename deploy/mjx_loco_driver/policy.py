@@ -30,12 +30,8 @@ class Policy:
             raise Refusal(f"The policy reads {min(unknown)!r}, which the driver does not supply.")
         self.ranges = dict(zip(self.info["command_names"], self.info["command_ranges"]))
         self.state = np.zeros((1, inputs["state"]), np.float32)
-        self._zeros = {name: np.zeros((1, size), np.float32) for name, size in inputs.items()}
-        self.warm_up()
-
-    def warm_up(self) -> None:
-        """Brings the weights into the processor's caches, and changes no state."""
-        self._session.run(None, self._zeros)
+        # The first run is slow, so it is made before there is a deadline.
+        self._session.run(None, {name: np.zeros((1, size), np.float32) for name, size in inputs.items()})
 
     def reset(self) -> None:
         self.state = np.zeros_like(self.state)
