@@ -85,7 +85,8 @@ def train(
     if not result.signal and hosts.writes():
         learning_curves(result.workdir).savefig(result.workdir / "learning_curves.png")
         if result.ready and config.final_scorecard:
-            say(scorecard_summary(scorecard(load_policy(result.workdir, config=config), result.workdir, quick=True)))
+            for policy in load_policy(result.workdir, config=config).ends():
+                say(scorecard_summary(scorecard(policy, result.workdir, quick=True)))
     return result
 
 
@@ -203,12 +204,13 @@ def videos(
 def compare(
     sources: Sequence[File], out: File, trials: int = 10, seed: int = 0, config: ConfigDict | None = None
 ) -> str:
-    """Sets runs or exported files side by side. Writes comparison.html, and returns its tables as text."""
+    """Sets runs, exports or scorecard.json files side by side in comparison.html. Returns its tables as text."""
     from mjx_loco.evaluate import comparison
     from mjx_loco.evaluate import scorecard as scoring
 
     scoring.check_size(trials, seed)
-    return comparison.compare([load_policy(source, config=config) for source in sources], _path(out), trials, seed)
+    loaded = [path if path.suffix == ".json" else load_policy(path, config=config) for path in map(_path, sources)]
+    return comparison.compare(loaded, _path(out), trials, seed)
 
 
 def serve(

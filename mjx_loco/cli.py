@@ -106,12 +106,15 @@ def _evaluation_flags() -> _Parser:
     source.add_argument(
         "--workdir", "--policy", help="a run folder or an exported file (default: the newest run, else go1)"
     )
-    source.add_argument("--robot", help="a robot whose shipped policy to use")
-    source.add_argument("--compare", nargs="+", metavar="RUN", help="set runs or exported files side by side")
+    source.add_argument("--robot", help="a robot whose shipped policy to use, or a baseline's such as go1:dreamwaq")
+    source.add_argument(
+        "--compare", nargs="+", metavar="RUN", help="set runs, exports or scorecard.json files side by side"
+    )
     add = parser.add_argument
     add("--config", help="the config file that defines the policy's own observations or estimator, if it has any")
     add("--model", help="a URDF or MJCF to try the policy on, in place of the robot it was trained on")
     add("--actuator", help="an actuator net's .npz, or pd, to try the policy on")
+    add("--skill", type=float, help="for a policy cloned from two teachers, from 0 to 1 (default: each end in turn)")
     add("--out", help="where to write (default: eval/ in the run folder, else eval_out/)")
     add = parser.add_argument_group("jobs, instead of filming").add_argument
     add("--scorecard", action="store_true", default=None, help="score; with --terrain, only that crossing")
@@ -157,13 +160,15 @@ def evaluate(arguments: Sequence[str]) -> int:
         parser.error(f"with --{job}, --{min(stray)} needs a --terrain")
     if flags.quick and flags.trials or flags.compare and (flags.model or flags.actuator):
         parser.error("--quick does not go with --trials, nor --compare with --model or --actuator")
+    if "skill" in given and job not in ("videos", "scorecard", "play"):
+        parser.error("--skill goes with videos, --scorecard or --play")
     _run_job(job, flags, {name: given[name] for name in _TAKES[job] if name in given and name != "export"})
     return 0
 
 
 def _run_job(job: str, flags: argparse.Namespace, asked: dict[str, Any]) -> None:
     from mjx_loco import api
-    from mjx_loco.evaluate import scorecard, summary
+    from mjx_loco.evaluate import scorecard
     from mjx_loco.run.config import BUNDLED
 
     config = api.load_config(flags.config) if flags.config else None
@@ -178,18 +183,29 @@ def _run_job(job: str, flags: argparse.Namespace, asked: dict[str, Any]) -> None
     out = Path(flags.out or (policy.source / "eval" if own_run else "eval_out"))
     if flags.export is not None:
         print(f"Wrote {api.export(policy, flags.export)}")
-    if job == "scorecard" and flags.terrain:
-        print(summary.crossing_text(api.trial(policy, out=out, **asked)))
-    elif job == "scorecard":
-        print(api.scorecard_summary(api.scorecard(policy, out, **asked)))
-        print(f"Wrote {out / f'scorecard{policy.suffix}.html'}, with every cell, and the same as .json and .png")
+    chosen = policy.ends() if flags.skill is None else [policy.at_skill(flags.skill)]
+    if job in ("scorecard", "videos"):
+        # With a gait, a teacher that takes none is left out.
+        for each in [each for each in chosen if flags.gait in (None, *(g or "free" for g in each.gaits))] or chosen:
+            _judge(job, each, out, asked)
     elif job == "replay":
         print(api.replay(policy, flags.replay, out))
         print(f"Wrote {out / Path(flags.replay).stem}.png")
-    elif job == "videos":
-        api.videos(policy, out, **asked)
     elif job != "export":
-        getattr(api, job)(policy, **asked)
+        getattr(api, job)(chosen[0], **asked)
+
+
+def _judge(job: str, policy: Any, out: Path, asked: dict[str, Any]) -> None:
+    from mjx_loco import api
+    from mjx_loco.evaluate import summary
+
+    if job == "videos":
+        api.videos(policy, out, **asked)
+    elif "terrain" in asked:
+        print(summary.crossing_text(api.trial(policy, out=out, **asked)))
+    else:
+        print(api.scorecard_summary(api.scorecard(policy, out, **asked)))
+        print(f"Wrote {out / f'scorecard{policy.suffix}.html'}, with every cell, and the same as .json and .png")
 
 
 @_command

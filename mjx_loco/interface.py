@@ -50,6 +50,10 @@ class Layout(NamedTuple):
         """The leading entries of `actor` that describe this instant."""
         return len(self.actor) - (self.frames - 1) * len(self.frame)
 
+    @property
+    def present_mirror(self) -> Mirror:
+        return Mirror(self.actor.index[: self.present], self.actor.sign[: self.present])
+
 
 Metrics = dict[str, Tally]
 Transition = tuple[Any, Observation, Outcome, Metrics]  # the first is the next state

@@ -198,6 +198,18 @@ def test_no_input_passes_a_joints_limit_or_a_motors(runner, mode, data):
             ).all()
 
 
+def test_a_rehearsal_changes_nothing(runner):
+    def walk(rehearsed):
+        bench = Bench(runner).walking()
+        for _ in range(20):
+            for late in (0.0, 1.0) * rehearsed:  # the second finds its state stale, and damps
+                bench.driver.rehearse(bench.robot.now() + late, -bench.command)
+            bench.run(0.02)
+        return bench.said, np.array(bench.sent).tolist()
+
+    assert walk(True) == walk(False)
+
+
 def test_sticks_give_velocity_and_buttons_gait_and_height(runner):
     operator = Operator(runner, 1.0, lambda _: None)
     command = operator.command(Request(("gait", "lower"), (0.5, -3, 0.05)))

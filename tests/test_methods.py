@@ -1,5 +1,7 @@
 """The published methods, as configs over the one core."""
 
+from types import SimpleNamespace
+
 import chex
 import jax
 import jax.numpy as jnp
@@ -13,13 +15,15 @@ from mjx_loco.evaluate import report, scorecard
 from mjx_loco.importer.reader import read_robot
 from mjx_loco.interface import Tally
 from mjx_loco.learn.agent import Agent
-from mjx_loco.learn.ppo import PPO
 from mjx_loco.policy.estimators import CENet, EstimatorTargets
 from mjx_loco.policy.layers import Convolution
-from mjx_loco.run import checkpoints
+from mjx_loco.run import checkpoints, teachers, training
+from mjx_loco.run.config import resolved
+from mjx_loco.run.folder import Stored
 from mjx_loco.run.methods import METHODS
 from mjx_loco.run.metrics import read_metrics
 from mjx_loco.sim.patterns import LENGTH
+from mjx_loco.sim.spatial import Vec
 from mjx_loco.sim.terrain import APRON, Terrain, Tile
 from mjx_loco.task import sampling, speeds
 from mjx_loco.task.env import Env
@@ -32,25 +36,49 @@ def method(name, **overrides):
 @pytest.mark.parametrize("name", METHODS)
 def test_an_iteration_traces_on_mjx(name):
     config = method(name, **TINY, engine="mjx")
-    env = Env(config, read_robot(config.robot))
-    trainer = PPO(config, env)
+    stored = Stored(config, read_robot(config.robot), {})
+    env, trainer = training.parts(stored, teachers.found(stored))
     state = jax.eval_shape(trainer.start, env.params(), jax.random.PRNGKey(0))
     chex.assert_trees_all_equal_shapes_and_dtypes(state, jax.eval_shape(lambda s: trainer.iterate(s, 0.5)[0], state))
-    assert not config.network.symmetric and not config.commands.optional
+    assert not config.commands.optional
 
 
 @pytest.mark.parametrize("robot", ["stoch3", "mule"])
 def test_a_methods_values_scale_with_the_robot(robot):
     configs = {name: make_config(f"configs/{robot}.py:{name}") for name in METHODS}
     size, commands = read_robot(configs["energy"].robot).size, configs["dreamwaq"].commands
-    assert commands.default.step_height == commands.step_height[1] == pytest.approx(0.16 * size.length, abs=1e-4)
+    assert commands.default.step_height == pytest.approx(0.12 * size.length, abs=1e-4)
     assert configs["energy"].commands.vx == pytest.approx(1.6 * size.speed, abs=1e-4)
     assert make_config(f"configs/{robot}.py:energy", **{"commands.vx": 1.5}).commands.vx == 1.5
+
+
+def test_a_methods_budget_follows_the_device(robot):
+    config = api.load_config("configs/go1.py:dreamwaq")
+    assert [resolved(config, robot, kind, 1).total_steps for kind in ("cpu", "gpu")] == [17e6, 200e6]
+
+
+@pytest.mark.parametrize(
+    ("change", "fell"),
+    [
+        ({}, False),
+        ({"gravity": Vec(0.21, 0.0, -0.97)}, True),
+        ({"gravity": Vec(0.0, 0.38, -0.92)}, False),
+        ({"gravity": Vec(0.0, -0.4, -0.92)}, True),
+        ({"height": 0.23}, True),
+        ({"leg_contact": np.array([0, 0.5, 0, 0])}, True),
+    ],
+)
+def test_energy_ends_an_episode_early_where_the_main_method_does_not(robot, config, change, fell):
+    upright = {"gravity": Vec(0.0, 0.0, -1.0), "height": 0.3, "leg_contact": np.zeros(4)}
+    state = SimpleNamespace(**upright | change, head_contact=0.0, trunk_contact=0.0)
+    step = SimpleNamespace(motion=state, readings=state)
+    assert [Env(each, robot).episodes._fell(step) for each in (method("energy"), config)] == [fell, False]
 
 
 def test_the_report_is_as_written():
     config = method("report")
     assert config.total_steps == 3500 * config.num_envs * config.ppo.rollout_steps
+    assert not config.network.symmetric
     assert config.network.body == config.network.critic == (512, 256, 128) and config.control.history_bins == (1,) * 30
     assert config.control.clock_range == config.control.prior == config.rewards.weight.stall == 0
     assert config.rewards.mask == "asymmetric" and config.rewards.look_ahead > 0 and config.rewards.weight.barrier > 0
@@ -80,7 +108,7 @@ def test_rma_trains_the_teacher_and_then_only_the_adapter(tmp_path):
 
 
 def test_cenet_has_the_three_losses_and_bootstraps(robot):
-    config = method("dreamwaq")
+    config = method("dreamwaq_table1")
     sizes = Env(config, robot).layout
     net = jax.jit(lambda key: Agent.create(config, sizes, key))(jax.random.PRNGKey(0)).policy.actor.estimator
     net = jax.tree.map(jnp.zeros_like, net)

@@ -14,6 +14,7 @@ from conftest import script
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from mjx_loco import api
 from mjx_loco.evaluate.play import Session
 from mjx_loco.evaluate.stage import staged
 
@@ -111,6 +112,16 @@ def test_the_robot_is_driven_from_the_page(server, tmp_path):
     process.send_signal(signal.SIGINT)
     output = process.communicate(timeout=90)[0]
     assert process.returncode == 130, output
+
+
+def test_a_cloned_policy_has_a_slider_for_its_skill():
+    policy = api.load_policy(robot="go1:diffusion").at_skill(1)
+    with staged(policy.robot, 0, "Drive") as stage:
+        session = Session(policy, stage, None)
+        assert session.sliders["skill"].value == 1 and "pace" in session.gait.options
+        session.sliders["skill"].value = 0.25
+        session.step()
+        assert session.recent[-1].command[0, policy.names.index("skill")] == 0.25
 
 
 def test_after_a_fall_it_says_so_and_stands(policy):

@@ -1,5 +1,6 @@
 import copy
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mjx_loco import api
+from mjx_loco.errors import UserError
 from mjx_loco.evaluate import footfalls, probes, scorecard
 from mjx_loco.evaluate.courses import Course, reference_scene
 from mjx_loco.evaluate.crossings import Crossing
@@ -141,6 +143,14 @@ def test_a_policy_without_gait_commands_is_scored_in_the_gait_it_chose(policy, t
     assert (
         json.loads((tmp_path / "scorecard.json").read_text())["trials"] == 1 and (tmp_path / "scorecard.png").exists()
     )
+
+    saved, other = tmp_path / "scorecard.json", tmp_path / "other.json"
+    card["gaits"]["free"]["largest_push_ms"] = 7.5
+    other.write_text(json.dumps(card), encoding="utf-8-sig")
+    assert re.search(r"Largest push, m/s +[0-3.5]+ +7.5", api.compare([saved, other], tmp_path))
+    other.write_text("[]")
+    with pytest.raises(UserError, match="not a scorecard"):
+        api.compare([saved, other], tmp_path)
 
 
 def test_trials_follow_the_seed_and_not_their_company(policy):

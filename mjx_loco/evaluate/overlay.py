@@ -10,12 +10,18 @@ from mjx_loco.task import gait as clock
 
 _SHOWN = 100  # control steps in the diagram
 _INK, _PAPER, _COMMANDED, _MEASURED = (235, 238, 242), (24, 27, 33, 190), (110, 124, 146), (255, 170, 60)
-_STYLE = {"body_height": "body {:.2f} m", "step_height": "step {:.2f} m", "step_frequency": "{:.1f} Hz"}
+_STYLE = {
+    "body_height": "body {:.2f} m",
+    "step_height": "step {:.2f} m",
+    "step_frequency": "{:.1f} Hz",
+    "skill": "skill {:g}",
+}
 
 
 class Overlay:
     def __init__(self, policy: ExportedPolicy, title: str, gait: str | None, record: Record, height: int) -> None:
         self.title, self.record, self.names, self.unit = title, record, policy.names, height / 36
+        self.style = {name: label for name, label in _STYLE.items() if name in (*policy.obeyed, "skill")}
         self.font, self.wanted = ImageFont.load_default(self.unit), np.zeros_like(record.footfalls)
         if gait:
             duty = policy.description.get("duties", {}).get(gait, 0.5)
@@ -28,7 +34,9 @@ class Overlay:
         draw, command = ImageDraw.Draw(image, "RGBA"), dict(zip(self.names, record.command[now], strict=True))
         told = np.hypot(command["vx"], command.get("vy", 0))
         speed = np.linalg.norm(record.velocity[max(now - 20, 0) : now + 1, :2].mean(0))
-        style = ", ".join(label.format(command[name]) for name, label in _STYLE.items() if command.get(name, -1) >= 0)
+        style = ", ".join(
+            label.format(command[name]) for name, label in self.style.items() if command.get(name, -1) >= 0
+        )
         text = f"{self.title}\ntold {told:.2f} m/s, measured {speed:.2f}\n{style}".strip()
         box = draw.textbbox((1.2 * unit, unit), text, self.font)
         draw.rounded_rectangle(np.add(box, np.array([-1, -1, 1, 1]) * unit / 2).tolist(), unit / 3, _PAPER)

@@ -35,6 +35,7 @@ _SLIDERS = {
     "stance_width": "Stance width, m",
     "duty": "Duty factor",
     "body_pitch": "Nose down, rad",
+    "skill": "Skill",
 }
 _HELP = (
     "Hold <b>W S</b> to walk, <b>A D</b> to turn left and right, <b>Q E</b> to step left and right; or use a "
@@ -61,7 +62,8 @@ class Session:
         )
         self.status = gui.add_html("")
         self.terrain = gui.add_dropdown("Terrain", list(self.courses))
-        self.gait = gui.add_dropdown("Gait", [gait or FREE for gait in policy.gaits])
+        anywhere = policy if policy.skill is None else policy.at_skill(0.5)  # the slider can leave either end
+        self.gait = gui.add_dropdown("Gait", [gait or FREE for gait in anywhere.gaits])
         self.sliders: dict[str, Any] = {}
         self.left_to_it: set[str] = set()
         for (name, (low, high)), default in zip(policy.ranges.items(), policy.command(), strict=True):

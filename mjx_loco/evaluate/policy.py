@@ -47,6 +47,7 @@ class ExportedPolicy:
         self.input_sizes: dict[str, int] = {x.name: x.shape[1] for x in self._session.get_inputs()}
         self.state_size = self.input_sizes["state"]
         self.tried_on: dict[str, str] = {}  # the names of the `model` and the `actuator` that replace its own
+        self.skill: float | None = 0.0 if "skill" in self.names else None  # a cloned policy's, unless told another
 
     def on(self, model: str | Path | None = None, actuator: str | Path | None = None) -> "ExportedPolicy":
         """The same policy, to be tried on another file's robot or on other motors: an actuator net's file, or "pd"."""
@@ -64,21 +65,43 @@ class ExportedPolicy:
         policy.tried_on = self.tried_on | {key: Path(file).name for key, file in others.items() if file}
         return policy
 
+    def at_skill(self, skill: float) -> "ExportedPolicy":
+        """A cloned policy that is told this skill in every trial and video."""
+        if self.skill is None:
+            raise UserError(f"{self.source} takes no skill. Only a policy that is cloned from two teachers does.")
+        if not 0 <= skill <= 1:
+            raise UserError(f"The skill must be from 0 to 1, not {skill}.")
+        policy = copy.copy(self)
+        policy.skill = float(skill)
+        return policy
+
+    def ends(self) -> list["ExportedPolicy"]:
+        """A cloned policy as each of its teachers, or any other as it is."""
+        return [self] if self.skill is None else [self.at_skill(0), self.at_skill(1)]
+
     @property
     def identity(self) -> dict[str, Any]:
         """What a result is of."""
         digest, steps = hashlib.sha256(self.model).hexdigest(), self.description.get("steps")
         motors = "net" if self.robot.net else "pd"
-        return {"policy": str(self.source), "sha256": digest, "steps": steps, "motors": motors} | self.tried_on
+        skill = {} if self.skill is None else {"skill": self.skill}
+        return {"policy": str(self.source), "sha256": digest, "steps": steps, "motors": motors} | self.tried_on | skill
 
     @property
     def suffix(self) -> str:
         """For the names of files, so that a result on another model or other motors replaces none."""
-        return "".join(f"_{key}-{Path(name).stem}" for key, name in sorted(self.tried_on.items()))
+        others = "".join(f"_{key}-{Path(name).stem}" for key, name in sorted(self.tried_on.items()))
+        return others if self.skill is None else f"{others}_skill-{self.skill:g}"
 
     @property
     def names(self) -> list[str]:
         return list(self.description["command_names"])
+
+    @property
+    def obeyed(self) -> list[str]:
+        """The commands that it is judged on. At either end of a skill, they are those that the teacher takes."""
+        known = self._document["teachers"][int(self.skill)]["commands"] if self.skill in (0, 1) else self.names
+        return [name for name in self.names if name in known and name != "skill"]
 
     @property
     def ranges(self) -> dict[str, list[float]]:
@@ -87,7 +110,7 @@ class ExportedPolicy:
     @property
     def gaits(self) -> list[str | None]:
         """The gaits that it can be told, and None if it can choose its own."""
-        told = list(self.description["gaits"])
+        told = list(self.description["gaits"]) * (THETA[0] in self.obeyed)
         return [*told, *[None] * (not told or "gait" in self.description.get("optional", ()))]
 
     @property
@@ -117,8 +140,9 @@ class ExportedPolicy:
         if gait:
             check_names("gait", [gait], self.description["gaits"])
             values |= dict(zip(THETA, self.description["gaits"][gait], strict=True))
-        defaults = zip(self.names, self.description["command_default"], strict=True)
-        return np.stack(np.broadcast_arrays(*(values.get(name, default) for name, default in defaults)), axis=-1)
+        defaults = dict(zip(self.names, self.description["command_default"], strict=True))
+        defaults["skill"] = self.skill
+        return np.stack(np.broadcast_arrays(*(values.get(name, defaults[name]) for name in self.names)), axis=-1)
 
     def __call__(self, **inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Joint targets and the next state, for a batch. A row's result does not depend on the other rows."""

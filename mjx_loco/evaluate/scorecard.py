@@ -52,7 +52,7 @@ def _plan(policy: ExportedPolicy, gait: str | None) -> Plan:
     for name, ends in policy.ranges.items():
         if name in ("vx", "yaw_rate"):  # the same for every run, however far its curriculum got
             ends = np.clip(ends, -(start := policy.options[f"commands.{name}"]), start).tolist()
-        for end in ends * (name not in THETA):
+        for end in ends * (name in policy.obeyed and name not in THETA):
             yield ("tracking", name, end), probes.tracking, {"name": name, "value": end}
     yield ("economy",), probes.economy, {}
     yield ("top_speed",), probes.sprint, {}
@@ -67,7 +67,7 @@ def _plan(policy: ExportedPolicy, gait: str | None) -> Plan:
     yield ("sudden_stop",), probes.sudden_stop, {}
     if gait == policy.gaits[0]:
         yield ("heading_drift",), probes.heading_drift, {}
-        if "body_height" in policy.names:
+        if "body_height" in policy.obeyed:
             yield ("dropped",), probes.dropped, {"height": policy.options["commands.default.body_height"]}
     if gait == plain_gait(policy):
         yield from _errands(policy)

@@ -79,7 +79,7 @@ def errands(card: Card) -> dict[str, str]:
 
 def scored(card: Card) -> str:
     facts = card["scored"]
-    others = "".join(f", {key} {facts[key]}" for key in ("model", "actuator") if key in facts)
+    others = "".join(f", {key} {facts[key]}" for key in ("model", "actuator", "skill") if key in facts)
     return " ".join(
         f"{facts['policy']} on {card['robot']}{others}: {card['trials']} trials a cell, seed {card['seed']}".split()
     )

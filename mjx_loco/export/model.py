@@ -25,13 +25,10 @@ _LARGEST = 1e4  # of any other input
 Facts = dict[str, Any]  # a checkpoint's
 
 
-def _speed_limits(stored: Stored, facts: Facts) -> np.ndarray:
-    return np.array([facts["speed_limits"][each.name] for each in commands.gaits(stored.config.commands)], np.float32)
-
-
 def description(stored: Stored, facts: Facts) -> dict[str, Any]:
     """All that a program needs to drive a robot with the policy."""
-    config, robot, limits = stored.config.commands, stored.robot, _speed_limits(stored, facts)
+    config, robot = stored.config.commands, stored.robot
+    limits = commands.speed_limits(config, facts["speed_limits"])
     ranges, default = commands.command_ranges(config, limits.max(axis=0)), commands.default_command(config)
     gaits = config.gaits if "gait" in config.given else ()
 
@@ -67,7 +64,8 @@ def _sane(x: jax.Array, neutral: Any, bound: float = _LARGEST) -> jax.Array:
 def control_step(stored: Stored, policy: Policy, facts: Facts) -> tuple[Callable[..., Any], dict[str, int]]:
     """The policy as one function of vectors, for one robot, and the size of each of its inputs."""
     controller, policy = Controller(stored.config, stored.robot), jax.tree.map(jnp.asarray, policy)
-    limits, default = _speed_limits(stored, facts), commands.default_command(stored.config.commands)
+    limits = commands.speed_limits(controller.commands, facts["speed_limits"])
+    default = commands.default_command(controller.commands)
     at_rest = {"gravity": np.array([0, 0, -1], np.float32), "joint_pos": stored.robot.default_pose}
     zeros, unravel = ravel_pytree((controller.initial_state(), policy.initial_memory()))
     names = controller.command_names

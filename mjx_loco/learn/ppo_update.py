@@ -17,7 +17,7 @@ from mjx_loco.policy.estimators import EstimatorTargets
 from mjx_loco.policy.normalizer import ROBOTS
 
 _JITTER = 0.15  # units of action; a larger second difference is taken for a deliberate one
-_CALMING = 2000  # iterations over which `ppo.smoothness` comes in, since it holds a new policy back
+_CALMING = 4000  # iterations over which `ppo.smoothness` comes in, since it holds a new policy back
 
 Networks = tuple[Actor, ValueNetwork]
 Stats = dict[str, jax.Array]

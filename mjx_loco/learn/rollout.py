@@ -2,15 +2,21 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 
 from mjx_loco.interface import Environment, Metrics, Observation, Outcome
-from mjx_loco.learn.agent import Agent
 from mjx_loco.policy.actor import Policy
 from mjx_loco.policy.estimators import EstimatorTargets
+
+
+class Explorer(Protocol):
+    @property
+    def policy(self) -> Policy: ...
+
+    def normalized(self, seen: Observation) -> Observation: ...
 
 
 class RolloutState(NamedTuple):
@@ -42,7 +48,7 @@ def start(env: Environment, params: Any, policy: Policy, keys: jax.Array) -> Rol
 
 @jax.jit
 def _explore(
-    agent: Agent, observation: Observation, memory: jax.Array, keys: jax.Array, use_estimate: jax.Array
+    agent: Explorer, observation: Observation, memory: jax.Array, keys: jax.Array, use_estimate: jax.Array
 ) -> tuple[Observation, jax.Array, jax.Array, jax.Array, jax.Array]:
     observation = agent.normalized(observation)
     targets = EstimatorTargets(
@@ -99,7 +105,7 @@ def _host_scan(step: Callable[..., Any], carry: Any, length: int) -> Any:
 
 
 def collect(
-    env: Environment, steps: int, agent: Agent, params: Any, robots: RolloutState, use_estimate: jax.Array
+    env: Environment, steps: int, agent: Explorer, params: Any, robots: RolloutState, use_estimate: jax.Array
 ) -> tuple[RolloutState, Experience, Metrics]:
     def step(robots: RolloutState, _: None) -> tuple[RolloutState, tuple[Experience, Metrics]]:
         seen, mean, action, memory, key = _explore(agent, robots.observation, robots.memory, robots.key, use_estimate)

@@ -1,5 +1,7 @@
 """The blind actor with its estimator, and the policy: all that export, scoring and driving need."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +10,7 @@ from ml_collections import ConfigDict
 
 from mjx_loco import mirror
 from mjx_loco.interface import Layout
+from mjx_loco.policy.denoiser import Denoiser
 from mjx_loco.policy.estimators import Estimate, Estimator, EstimatorTargets
 from mjx_loco.policy.layers import MLP, Dense
 from mjx_loco.policy.normalizer import Normalizer
@@ -20,8 +23,7 @@ class Actor(nnx.Module):
         net, symmetric = config.network, config.network.symmetric
         self.present, self.action_mirror = layout.present, layout.action if symmetric else None
         self.estimator: Estimator = config.registry.estimators[config.estimator.kind](config, layout, rngs)
-        present = mirror.Mirror(layout.actor.index[: self.present], layout.actor.sign[: self.present])
-        inputs = mirror.join([present, self.estimator.outputs])
+        inputs = mirror.join([layout.present_mirror, self.estimator.outputs])
         self.body = MLP(inputs, net.body, net.activation, symmetric, rngs)
         self.head = Dense(self.body.outputs, layout.action, symmetric, rngs, gain=0.02)
         self.log_std = nnx.Param(jnp.full(len(layout.action), np.log(net.initial_std), jnp.float32))
@@ -44,12 +46,13 @@ class Actor(nnx.Module):
 
 
 class Policy(struct.PyTreeNode):
-    actor: Actor
+    actor: Any  # an `Actor` or a `Denoiser`
     normalizer: Normalizer
 
     @staticmethod
     def create(config: ConfigDict, layout: Layout, key: jax.Array) -> "Policy":
-        return Policy(Actor(config, layout, nnx.Rngs(params=key)), Normalizer.create(len(layout.actor)))
+        actor = {"ppo": Actor, "diffusion": Denoiser}[config.algorithm]
+        return Policy(actor(config, layout, nnx.Rngs(params=key)), Normalizer.create(len(layout.actor)))
 
     def initial_memory(self) -> jax.Array:
         return jnp.zeros(self.actor.memory_size)

@@ -35,9 +35,8 @@ class Backup:
 
     def save(self, folder: RunFolder) -> None:
         newest = checkpoints.saved(folder.checkpoints)[0]
-        files = [
-            path for path in (*folder.path.iterdir(), *newest.rglob("*")) if path.is_file() and path.name != ".lock"
-        ]
+        paths = (*folder.path.iterdir(), *newest.rglob("*"), *folder.teachers.rglob("*"))
+        files = [path for path in paths if path.is_file() and path.name != ".lock"]
         self.path.mkdir(parents=True, exist_ok=True)
         with self._slots[0].open("wb") as file:
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -64,7 +64,7 @@ def checked(name: str, option: Option, value: Any) -> Any:
     if option.shape == "joints" and len(items) not in (1, 3, 12):
         raise refuse("one number, three for each leg's joints, or twelve")
     if option.shape == "fixed" and len(items) != len(default):
-        raise refuse(f"{len(default)} numbers")
+        raise refuse(f"{len(default)} {'names' if isinstance(default[0], str) else 'numbers'}")
     if not items and option.shape != "set":
         raise refuse("at least one value")
     return items
@@ -131,6 +131,12 @@ def check_together(config: ConfigDict, robot: Robot, devices: int) -> None:
         "Without gait in config.commands.given, config.control.prior and config.control.clock_range must be 0": (
             "gait" in commands.given or not (config.control.prior or config.control.clock_range)
         ),
+        "config.commands.given must include skill if config.algorithm is diffusion, and only then": (
+            ("skill" in commands.given) == (config.algorithm == "diffusion")
+        ),
+        "Diffusion needs config.actor=history, no config.commands.optional, and a config.control.prior and "
+        "clock_range of 0, as configs/go1.py:diffusion has": config.algorithm != "diffusion"
+        or not (config.actor == "gru" or commands.optional or config.control.prior or config.control.clock_range),
         f"The rma estimator needs config.actor=history and at least {RMA.LEAST_FRAMES} config.control.history_bins": (
             config.estimator.kind != "rma"
             or (config.actor == "history" and len(config.control.history_bins) >= RMA.LEAST_FRAMES)

@@ -25,8 +25,8 @@ BUNDLED = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent  # ho
 
 
 @dataclass(frozen=True)
-class Scaled:
-    """A method's value for a Go1, until the robot's size is known."""
+class Pending:
+    """A method's value for a Go1 or for each device, until the robot and the device are known."""
 
     value: Any
 
@@ -73,7 +73,8 @@ def default_config(method: str = "", registry: Registry | None = None) -> Config
     check_names("method", filter(None, [method]), METHODS)
     table = options(registry := registry or Registry())
     defaults = {name: None if option.automatic else option.default for name, option in table.items()}
-    chosen = {name: Scaled(x) if table[name].scale else x for name, x in METHODS.get(method, {}).items()}
+    own = METHODS.get(method, {})
+    chosen = {name: Pending(x) if table[name].scale or isinstance(x, ByDevice) else x for name, x in own.items()}
     return nested(defaults | chosen | {"registry": registry, "method": method, "overridden": frozenset()})
 
 
@@ -107,7 +108,7 @@ def overridden(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
             raise UserError(f"There is no option config.{name}. {hint}")
         values[name] = checks.parsed(table[name], value) if isinstance(value, str) else value
     for name, value in values.items():
-        if not (isinstance(value, Scaled | None) and table[name].automatic):
+        if not (isinstance(value, Pending | None) and table[name].automatic):
             values[name] = checks.checked(name, table[name], value)
     return replaced(config, values | {"overridden": config.overridden | set(overrides)})
 
@@ -123,12 +124,12 @@ def resolved(config: ConfigDict, robot: Robot, platform: str, devices: int) -> C
     values = flat(config)
     for name, option in options(config.registry).items():
         value = values[name]
-        if not isinstance(value, Scaled | None) or option.inferred:
+        if not isinstance(value, Pending | None) or option.inferred:
             continue
-        if isinstance(option.default, ByDevice):
-            values[name] = option.default.cpu if platform == "cpu" else option.default.accelerator
+        if isinstance(default := value.value if value else option.default, ByDevice):
+            values[name] = default.cpu if platform == "cpu" else default.accelerator
         else:
-            scaled, default = partial(robot.size.scaled, option.scale), value.value if value else option.default
+            scaled = partial(robot.size.scaled, option.scale)
             values[name] = tuple(map(scaled, default)) if option.shape else scaled(default)
     if config.engine == "auto":
         values["engine"] = "mujoco" if platform == "cpu" else "mjx"

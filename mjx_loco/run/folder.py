@@ -66,6 +66,10 @@ class RunFolder:
         return self.path / "meshes.npz"
 
     @property
+    def teachers(self) -> Path:
+        return self.path / "teachers"
+
+    @property
     def started(self) -> bool:
         return (self.path / "config.json").exists()
 
@@ -146,11 +150,22 @@ def write_whole(path: Path, content: str | bytes) -> None:
     draft.replace(path)
 
 
-def shipped(robot: str) -> RunFolder:
-    known = {path.parent.name: path for path in (BUNDLED / "robots").glob("*/policy")}
-    if robot not in known:
-        raise UserError(f"No policy is shipped for {robot!r}. There is one for: {', '.join(sorted(known))}.")
-    return RunFolder(known[robot])
+def _shipped() -> dict[str, Path]:
+    folders = (path.parent for path in (BUNDLED / "robots").glob("*/*/config.json"))
+    return {f"{path.parent.name}:{path.name}".removesuffix(":policy"): path for path in folders}
+
+
+def shipped(name: str) -> RunFolder:
+    """ROBOT, or ROBOT:METHOD for a baseline."""
+    if name not in (known := _shipped()):
+        raise UserError(f"No policy is shipped for {name!r}. There is one for: {', '.join(sorted(known))}.")
+    return RunFolder(known[name])
+
+
+def named(name: str) -> RunFolder:
+    """A run folder, or else a shipped policy."""
+    given = RunFolder(Path(name).expanduser())
+    return given if given.started or given.path.is_file() or given.path.name != name else shipped(name)
 
 
 def newest() -> RunFolder | None:

@@ -1,10 +1,11 @@
-"""Other methods as options over the one environment and the one PPO. docs/baselines.md describes each.
+"""Other methods as options over the one environment and the one loop. docs/baselines.md describes each.
 
 As in options.py, values are a Go1's and scale with the robot.
 """
 
 from typing import Any
 
+from mjx_loco.run.options import ByDevice
 from mjx_loco.sim.patterns import KINDS
 from mjx_loco.task.commands import USUAL
 from mjx_loco.task.rewards import TERMS
@@ -69,7 +70,7 @@ _AS_PUBLISHED: Options = {
     "commands.default.step_height": 0.08,
     "terrain.flat_share": 0.3,
     "rewards.early": 1.0,
-    "ppo.half_life": 0,
+    "rewards.flat_gain": 1.0,
     "ppo.smoothness": 0.0,
 }
 _BASELINE = _AS_PUBLISHED | {"rewards.mask": "full", "rewards.look_ahead": 0.0}
@@ -114,6 +115,7 @@ _REPORT = _AS_PUBLISHED | {
     "total_steps": 3500 * 4000 * 24,
     "ppo.rollout_steps": 24,
     "ppo.epochs": 5,
+    "ppo.half_life": 0,
     "ppo.minibatches": 4,
     "ppo.optimizer": "adam",
     "ppo.learning_rate": 1e-3,
@@ -128,7 +130,24 @@ METHODS: dict[str, Options] = {
     "walk_these_ways": _BASELINE
     | _only(**_GAIT_REWARDS)
     | {
+        "total_steps": ByDevice(7_000_000, 100_000_000),
+        "network.symmetric": True,
         "control.prior": 1.0,  # without it, a CPU's budget leaves a policy that hops when told to pace or bound
+        "control.pitch_prior": True,
+        # At the published weights, an error of 4 cm in the body's height costs under 2% of the reward.
+        "rewards.weight.body_height": -70.0,
+        "rewards.weight.foot_clearance": -45.0,
+        "rewards.weight.stance_width": -40.0,
+        "rewards.weight.orientation": -12.0,
+        # Without these it gives up speed to pay for its style, and minds a fall little.
+        "rewards.weight.yaw_tracking": 1.0,
+        "rewards.weight.steady_error": -2.5,
+        "rewards.weight.progress": 0.5,
+        "rewards.weight.survival": 0.3,
+        "rewards.early": 0.25,
+        "rewards.half_life": 800,
+        "ppo.half_life": 150,
+        "randomization.push": 1.5,
         "terrain.flat_share": 1.0,
         "commands.given": (*USUAL, "body_pitch"),
         "commands.curriculum": "grid",
@@ -142,27 +161,53 @@ METHODS: dict[str, Options] = {
     # At the published weights, a CPU's budget leaves a policy that shuffles and climbs nothing.
     "dreamwaq": _DREAMWAQ
     | {
-        "rewards.weight.vertical_velocity": -0.3,
+        "total_steps": ByDevice(17_000_000, 200_000_000),
+        "network.symmetric": True,
+        "network.privileged": ("velocity", "push", "height_scan", "body_height", "foot_height"),
+        "rewards.weight.vertical_velocity": -0.2,
         "rewards.weight.roll_pitch_rate": -0.02,
         "rewards.weight.joint_acceleration": -4e-8,
         "rewards.weight.action_rate": -0.002,
         "rewards.weight.smoothness_2": -0.005,
-        "rewards.weight.orientation": -1.0,
+        "rewards.weight.orientation": -0.5,
         "rewards.weight.body_height": -20.0,
-        "rewards.weight.swing_clearance": -1.0,
-        "commands.default.step_height": 0.16,
-        "terrain.flat_share": 0.15,
-        "terrain.share.stairs_up": 0.8,
-        "terrain.share.stairs_down": 0.25,
-        "ppo.entropy": 0.004,  # with more, the gait comes to depend on the noise
+        "rewards.weight.swing_clearance": -10.0,
+        "rewards.weight.joint_power": -0.004,
+        "rewards.weight.foot_drag": -0.2,
+        "rewards.weight.collision": -0.7,
+        "rewards.weight.joint_limits": -5.0,
+        "rewards.weight.progress": 1.6,  # without these two it creeps down stairs
+        "rewards.weight.stall": -1.2,
+        "rewards.weight.survival": 0.6,
+        "rewards.early": 0.3,
+        "rewards.half_life": 400,
+        "commands.default.step_height": 0.12,
+        "commands.free.terrain_speed": (0.4, 0.8),
+        "commands.free.cruise_share": 0.3,
+        "terrain.flat_share": 0.2,
+        "terrain.share.stairs_up": 0.6,
+        "terrain.share.stairs_down": 0.4,
+        "terrain.free_ways": (1.0, 0.0, 0.0, 0.0),
+        "terrain.max_step": 0.22,
+        "terrain.max_slope": 25.0,
+        "randomization.push": 2.0,
+        "ppo.entropy": 0.006,
+        "ppo.discount": 0.98,
+        "ppo.gae_lambda": 0.92,
     },
     "dreamwaq_table1": _DREAMWAQ,
     "energy": _NO_CLOCK
-    | _only(forward_error=-20.0, drift=-1.0, work=-0.04, alive=20.0)
+    | _only(forward_error=-20.0, drift=-1.0, joint_power=-0.06, alive=20.0, survival=6.0)
     | {
+        "total_steps": ByDevice(9_000_000, 150_000_000),
+        "network.symmetric": True,
+        "termination.pitch": 0.2,
+        "termination.roll": 0.4,
+        "termination.height": 0.24,
+        "termination.collision": True,
         **{f"terrain.share.{name}": float(name == "fractal") for name in KINDS},
         "terrain.flat_share": 0.0,
-        "terrain.max_roughness": 0.05,
+        "terrain.max_roughness": 0.04,
         "commands.given": ("vx",),
         "commands.least_speed": 0.3,
         "commands.vx": 1.6,
@@ -178,6 +223,27 @@ METHODS: dict[str, Options] = {
         "network.privileged": known,
         "ppo.reward_scale": 0.003,
         "ppo.entropy": 0.0,  # nothing in this reward opposes noise, so a bonus makes it grow without end
+    },
+    "diffusion": _NO_CLOCK
+    | _only(**_TRACKING)  # for the logs alone
+    | {
+        "algorithm": "diffusion",
+        "total_steps": ByDevice(2_500_000, 50_000_000),
+        "commands.given": (*USUAL, "skill"),
+        "commands.march": True,  # so that the clock shows whenever a teacher reads it
+        "control.action_scale": 0.25,  # the labels then vary about as much as the noise
+        "terrain.flat_share": 0.5,
+        "terrain.max_step": 0.22,
+        "terrain.max_slope": 25.0,
+        "terrain.start_level": 9,
+        "randomization.push": 2.0,
+        "network.encoder": (256, 128),
+        "network.body": (256, 256),
+        "network.privileged": ("velocity",),
+        "network.initial_std": 0.2,
+        "ppo.epochs": 1,
+        "ppo.minibatches": ByDevice(8, 32),
+        "ppo.learning_rate": 2e-3,
     },
     "report": _REPORT | _only(**_GAIT_REWARDS, **_POWER_REWARDS, barrier=0.5),
     "report_table3": _REPORT | _only(**_DREAMWAQ_REWARDS, swing_force=-4.0, stance_velocity=-4.0, barrier=0.5),

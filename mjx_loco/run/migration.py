@@ -26,6 +26,7 @@ _IMPLIED_BY_1 = {  # the values at which later options change nothing
     "randomization.drop": [0.03, 0.03],
     "ppo.half_life": 0,
     "rewards.early": 1,
+    "rewards.flat_gain": 1,
     "ppo.smoothness": 0,
 }
 _ARRAYS_1 = {

@@ -13,7 +13,7 @@ from mjx_loco.errors import UserError
 from mjx_loco.importer.reader import read_robot
 from mjx_loco.run import saved_config
 from mjx_loco.run.config import BUNDLED, chosen, flat, overridden, replaced, resolved
-from mjx_loco.run.folder import RunFolder, Stored, shipped
+from mjx_loco.run.folder import RunFolder, Stored, named
 from mjx_loco.run.growth import GROWABLE, grown
 from mjx_loco.run.options import options
 from mjx_loco.run.saved_config import FILES
@@ -23,8 +23,9 @@ from mjx_loco.task import commands
 
 FREE_ON_RESUME = ("total_steps", "max_minutes", "engine", "checkpoint_seconds", "final_scorecard")
 _NETWORK = (  # the options that give the weights their meaning
-    *("actor", "network.", "commands.given", "commands.optional", "estimator.kind", "estimator.latent"),
-    *("control.action_scale", "control.prior", "control.clock_range", "control.frame", "control.history_bins"),
+    *("algorithm", "actor", "network.", "commands.given", "commands.optional", "estimator.kind", "estimator.latent"),
+    *("control.action_scale", "control.prior", "control.pitch_prior", "control.clock_range"),
+    *("control.frame", "control.history_bins"),
 )
 # A critic is right only for its own discount, and a long-trained actor is spoilt by a short run's coarser steps.
 _TUNED_FOR = ("ppo.discount", "ppo.gae_lambda", "ppo.entropy", "ppo.learning_rate")
@@ -85,7 +86,7 @@ def _resumed(config: ConfigDict, folder: RunFolder, init_from: str, notes: list[
     elif config.method not in ("", document.get("method")):
         changes.append(f"its method is {document['method'] or 'the main one'}, not {config.method}")
     if init_from and init_from != (started := document.get("init_from", {})).get("name"):
-        _source_folder(init_from).document()
+        named(init_from).document()
         if "digests" in document:  # format 1 did not record where a run started from
             changes.append(f"it started from {started.get('name', 'scratch')}, not from {init_from}")
     if changes:
@@ -121,24 +122,20 @@ def _changed_files(config: ConfigDict, robot: Robot, document: saved_config.Docu
     return changes
 
 
-def _source_folder(init_from: str) -> RunFolder:
-    given = RunFolder(Path(init_from).expanduser())
-    return given if given.started or given.path.name != init_from else shipped(init_from)
-
-
 def _fine_tuned(config: ConfigDict, robot: Robot, init_from: str, notes: list[str]) -> tuple[ConfigDict, Source, Any]:
     """The config with the source's network, what is taken over, and a record of the source."""
-    folder, table, mine = _source_folder(init_from), options(config.registry), chosen(config)
+    folder, table, mine = named(init_from), options(config.registry), chosen(config)
     old, old_robot, _ = stored = folder.read(config.registry, "critic")
     if not robot.turns_as(old_robot):
         raise UserError(f"The robot's joints turn about other axes than those of {init_from}. Train it from scratch.")
     network = [name for name in table if name.startswith(_NETWORK) and name != "network.initial_std"]
+    mine += ["algorithm"]
     mine += ("estimator.kind", "commands.given", "commands.optional") if config.method else ()
     asked = [name for name in network if name in mine]
     more = [name for name in GROWABLE if name in mine and set(old[name]) < set(config[name])]
     if changes := _differences(old, config, [name for name in asked if name not in more]):
         raise UserError(f"{init_from} was made with a different network: {changes[0]}.")
-    parts, facts = folder.networks(stored, critic=True)
+    parts, facts = folder.networks(stored, critic=config.algorithm == "ppo")
     tuned = [name for name in _TUNED_FOR if config[name] is None]
     taken = {name: old[name] for name in (*network, *tuned)}
     if "level" in facts and "terrain.start_level" not in mine:

@@ -49,10 +49,17 @@ _FIXED: dict[str, Option] = {
     "num_envs": Option(ByDevice(512, 4096), (1, 2**22), "Robots, over all devices"),
     "seed": Option(0, (0, 2**31 - 1), "Seed of the weights and of every random draw"),
     "engine": Option("auto", ["auto", *ENGINES], "`auto` is `mujoco` on a CPU and `mjx` elsewhere"),
+    "algorithm": Option("ppo", ["ppo", "diffusion"], "`diffusion` clones two policies; docs/baselines.md has it"),
     "actor": Option("history", ["history", "gru"], "How the actor remembers"),
     "checkpoint_seconds": Option(120.0, (0, 1e6), "Time between checkpoints"),
     "final_scorecard": Option(True, None, "End with the quick scorecard"),
     "episode_seconds": Option(15.0, (0.1, 600), "The longest episode"),
+    "termination.pitch": Option(
+        1.57, (0.01, 1.57), "rad, ±, at which a robot counts as fallen before its trunk touches"
+    ),
+    "termination.roll": Option(1.57, (0.01, 1.57), "rad, ±, likewise"),
+    "termination.height": Option(0.0, (0, 5), "m of the trunk above the ground, likewise", "length"),
+    "termination.collision": Option(False, None, "Whether a knee, shin or head on the ground counts as a fall"),
     "robot.file": Option("", None, "The robot's URDF or MJCF", shape="path"),
     "robot.actuator": Option("", None, "An actuator net's .npz, to use in place of PD", shape="path"),
     "robot.score_on": Option("trained", ["trained", "pd"], "The motors of scores and videos"),
@@ -79,6 +86,7 @@ _FIXED: dict[str, Option] = {
     "sim.iterations": Option(4, (1, 100), "Newton iterations of the constraint solver"),
     "control.action_scale": Option(0.5, (0.01, 2), "rad per unit of action"),
     "control.prior": Option(1.0, (0, 2), "Weight of the open-loop stepping motion to which actions are added"),
+    "control.pitch_prior": Option(False, None, "Whether that motion also tilts the body by a commanded pitch"),
     "control.clock_range": Option(0.4, (0, 0.9), "The share by which the policy may speed or slow its clock"),
     "control.max_acceleration": Option(4.0, _POSITIVE, "m/s², at which a new velocity is ramped in; 0 for at once"),
     "control.heading_gain": Option(1.0, (0, 10), "Per s: yaw rate added for each rad that the gyro has fallen behind"),
@@ -149,6 +157,10 @@ _FIXED: dict[str, Option] = {
     "commands.default.step_frequency": Option(2.5, (0.1, 10), "Hz", "frequency"),
     "commands.default.step_height": Option(0.1, (0, 2), "m", "length"),
     "commands.default.stance_width": Option(0.26, (0, 5), "m", "width"),
+    "commands.skill.between": Option(0.4, _SHARE, "If a skill is given: the share of those between 0 and 1"),
+    "commands.skill.second": Option(
+        (0.35, 0.92), _SHARE, "Of the rest, the share at 1: on open ground, and off it", shape="fixed"
+    ),
     "commands.duration": _range((2.0, 6.0), (0.1, 600), "s until a command is redrawn"),
     "commands.stand_share": Option(0.08, _SHARE, "Share of the commands that are zero"),
     "rewards.form": Option("product", ["product", "sum"], "Whether costs scale the gains or add to them"),
@@ -162,7 +174,7 @@ _FIXED: dict[str, Option] = {
         ByDevice(1000, 500), (1, 1e9), "Iterations in which they gain half the rest, and a local mask narrows by half"
     ),
     "rewards.flat_gain": Option(
-        1.0, (0.01, 100), "A factor on the gains away from the mask, where the costs are heavy"
+        3.0, (0.01, 100), "The factor that the gains grow to away from the mask, where the costs are heavy"
     ),
     "rewards.look_ahead": Option(0.12, (0, 2), "m along the way at which foot clearance reads the ground", "length"),
     "barriers.form": Option("exponential", list(barriers.FORMS), "The shape of h"),
@@ -200,6 +212,20 @@ _FIXED: dict[str, Option] = {
     "estimator.latent": _widths(16, "The latent's size, for `cenet` and `rma`"),
     "estimator.beta": Option(0.1, _POSITIVE, "For `cenet`: weight of the KL divergence per latent number"),
     "estimator.teacher_share": Option(0.85, (0, 0.999), "For `rma`: the share of the budget before the adapter learns"),
+    "diffusion.teachers": Option(
+        ("go1:walk_these_ways", "go1:dreamwaq"),
+        None,
+        "Run folders or shipped policies, for skills 0 and 1",
+        "",
+        "fixed",
+    ),
+    "diffusion.steps": Option(4, (0, 32), "Denoising steps; 0 for plain regression"),
+    "diffusion.rescue": Option(
+        2.0, _POSITIVE, "How far a skill between 0 and 1 leans to the second teacher in trouble"
+    ),
+    "diffusion.teachers_drive": Option(
+        0.1, _SHARE, "The share of the budget before the student's own actions are sent"
+    ),
     "ppo.rollout_steps": Option(ByDevice(16, 24), (2, 1024), "Steps of each robot in an iteration"),
     "ppo.epochs": Option(ByDevice(1, 2), (1, 100), "Passes over each rollout"),
     "ppo.minibatches": Option(ByDevice(4, 8), (1, 1024), "In each pass; it must divide the robots of each device"),
@@ -220,9 +246,9 @@ _FIXED: dict[str, Option] = {
     "ppo.gae_lambda": Option(ByDevice(0.92, 0.95), _SHARE, "λ of the advantage estimate"),
     "ppo.reward_scale": Option(0.05, (1e-6, 1e3), "Keeps values near 1"),
     "ppo.estimator_weight": Option(2.0, _POSITIVE, "Of the estimator's loss"),
-    "ppo.smoothness": Option(0.06, _POSITIVE, "Of the loss on the mean action's second difference"),
+    "ppo.smoothness": Option(0.12, _POSITIVE, "Of the loss on the mean action's second difference"),
     "ppo.max_gradient_norm": Option(1.0, (1e-3, 1e3), "For the actor and the critic apart"),
-    "ppo.average_over": Option(20, (1, 1000), "Iterations over which the saved policy's weights are averaged"),
+    "ppo.average_over": Option(200, (1, 1000), "The most iterations over which the saved weights are averaged"),
 }
 
 _FRAME = ("gyro", "gravity", "joint_pos", "joint_vel", "last_target", "clock")

@@ -13,9 +13,8 @@ def ship(run: RunFolder, target: RunFolder) -> None:
     checkpoint = checkpoints.load_newest(run.checkpoints, stored.config, say)
     target.path.mkdir(parents=True)
     target.write(stored)
-    checkpoints.save(
-        target.checkpoints, {part: checkpoint.arrays[part] for part in ("policy", "critic")}, checkpoint.facts
-    )
+    kept = {part: arrays for part, arrays in checkpoint.arrays.items() if part in ("policy", "critic")}
+    checkpoints.save(target.checkpoints, kept, checkpoint.facts)
     for marker in target.checkpoints.glob("*/commit_success.txt"):
         marker.write_text("")  # Orbax notes the absolute path there
 

@@ -11,15 +11,18 @@ from ml_collections import ConfigDict
 
 from mjx_loco.errors import UserError
 from mjx_loco.learn import hosts
+from mjx_loco.learn.algorithm import Algorithm
+from mjx_loco.learn.cloning import Cloning
 from mjx_loco.learn.ppo import PPO
-from mjx_loco.run import checkpoints, runtime, snapshot
+from mjx_loco.run import checkpoints, runtime, snapshot, teachers
 from mjx_loco.run.backup import Backup
 from mjx_loco.run.console import say
-from mjx_loco.run.folder import RunFolder
+from mjx_loco.run.folder import RunFolder, Stored
 from mjx_loco.run.loop import Loop
 from mjx_loco.run.metrics import Row
 from mjx_loco.run.opening import opened
 from mjx_loco.task.env import Env
+from mjx_loco.task.teaching import TaughtEnv
 
 
 class Result(NamedTuple):
@@ -27,6 +30,12 @@ class Result(NamedTuple):
     steps: int
     signal: int  # the signal that stopped the run, or 0
     ready: bool = True  # whether the policy can run on a robot yet
+
+
+def parts(stored: Stored, found: list[teachers.Found]) -> tuple[Env, Algorithm]:
+    config, robot, _ = stored
+    env = TaughtEnv(config, robot, [each.teacher for each in found]) if found else Env(config, robot)
+    return env, (Cloning if found else PPO)(config, env)
 
 
 def train(
@@ -53,10 +62,11 @@ def train(
             finally:
                 for note in notes:  # a refusal may rest on them
                     say(note)
-            config, env = stored.config, Env(stored.config, stored.robot)
+            found = teachers.found(stored, given if given and given.resumable else None)
+            config, (env, algorithm) = stored.config, parts(stored, found)
             runtime.use_compilation_cache()
             runtime.check_memory(config, env.layout)
-            algorithm, key = PPO(config, env), jax.random.PRNGKey(config.seed)
+            key = jax.random.PRNGKey(config.seed)
             folder = given or RunFolder.new(stored.robot.name)
             if hosts.writes():
                 stack.enter_context(folder.locked())
@@ -66,7 +76,9 @@ def train(
         with hosts.together():
             if hosts.writes():
                 checkpoints.set_aside_after(folder.checkpoints, start.steps)
-                folder.write(stored)
+                teachers.keep(folder, found)
+                records = {"teachers": [each.record for each in found]} if found else {}
+                folder.write(stored._replace(document=stored.document | records))
         say(f"Run folder: {folder.path}" + (f", resuming at {start.steps:,} steps" if state else ""))
         devices = f"{jax.device_count()} × {jax.devices()[0].device_kind}"
         say(f"Device: {devices}. Engine: {config.engine}. Robots: {config.num_envs}.")

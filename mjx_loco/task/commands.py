@@ -1,5 +1,6 @@
 """What the robot is told to do, and the envelope that every command is brought within."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -15,7 +16,7 @@ VELOCITY = ("vx", "vy", "yaw_rate")
 STYLE = ("body_height", "step_frequency", "step_height", "stance_width", "duty")
 THETA = ("theta1", "theta2", "theta3")
 OPTIONAL = (*STYLE, "gait")  # what a policy can be left to choose
-GIVEN = (*VELOCITY, *OPTIONAL, "body_pitch")  # what a policy can be told
+GIVEN = (*VELOCITY, *OPTIONAL, "body_pitch", "skill")  # what a policy can be told
 USUAL = (*VELOCITY, "body_height", "step_frequency", "step_height", "stance_width", "gait")
 CHOOSE = -1.0  # as can any value below zero
 UNITS = {  # the attribute of `Size` that each grows with
@@ -42,6 +43,7 @@ class Command(NamedTuple):
     body_pitch: Any = 0.0  # rad, nose down
     duty: Any = 0.5
     march: Any = 0.0  # 1 if the feet keep stepping at zero velocity
+    skill: Any = None  # from 0 to 1, between a cloned policy's two teachers
     told: Any = None  # after `enveloped`: for each of `commands.optional`, 1, or 0 if the policy is to choose
 
     @property
@@ -94,7 +96,13 @@ def default_command(config: ConfigDict) -> Command:
     """Standing. All that the policy may choose is left to it, and the duty factor is the gait's own."""
     style = {name: CHOOSE if name in (*optional(config), "duty") else config.default[name] for name in STYLE}
     theta = gait_thetas(config)[-1 if "gait" in optional(config) else 0].tolist()
-    return Command(0.0, 0.0, 0.0, **style, **dict(zip(THETA, theta, strict=True)), march=float(config.march))
+    others = {"march": float(config.march), "skill": 0.0 if "skill" in config.given else None}
+    return Command(0.0, 0.0, 0.0, **style, **dict(zip(THETA, theta, strict=True)), **others)
+
+
+def speed_limits(config: ConfigDict, by_gait: Mapping[str, Any]) -> np.ndarray:
+    """(gaits, 2), from a checkpoint's."""
+    return np.array([by_gait[each.name] for each in gaits(config)], np.float32)
 
 
 def command_ranges(config: ConfigDict, speed_limits: Any) -> dict[str, tuple[float, float]]:
@@ -105,6 +113,7 @@ def command_ranges(config: ConfigDict, speed_limits: Any) -> dict[str, tuple[flo
         "vy": draw.within(config.vy),
         "yaw_rate": draw.within(yaw_rate),
         "body_pitch": draw.within(config.body_pitch),
+        "skill": draw.UNIT,
         **{name: tuple(config[name]) for name in STYLE},
         **dict.fromkeys(THETA, (0.0, max(0.5, *(max(each.theta) for each in config.gaits)))),
     }
@@ -146,7 +155,8 @@ def enveloped(config: ConfigDict, speed_limits: jax.Array, wanted: Command) -> C
         style["step_frequency"] = jnp.minimum(least, config.step_frequency[1])
     pitch = jnp.clip(wanted.body_pitch, -config.body_pitch, config.body_pitch)
     told = {name: jnp.where(given[name], 1.0, 0.0) for name in optional(config)}
-    return Command(vx, vy, yaw_rate, **style, **theta, body_pitch=pitch, march=wanted.march, told=told)
+    skill = jnp.clip(wanted.skill, 0, 1) if "skill" in config.given else None
+    return Command(vx, vy, yaw_rate, **style, **theta, body_pitch=pitch, march=wanted.march, skill=skill, told=told)
 
 
 def _free_style(config: ConfigDict, speed: jax.Array) -> dict[str, Any]:

@@ -116,10 +116,16 @@ class Controller:
         targets = jnp.clip(self.robot.default_pose + offset, low + margin, high - margin)
         return state._replace(clock=clock, last_target=targets - self.robot.default_pose), targets
 
+    def action_for(self, targets: jax.Array) -> jax.Array:
+        """The action for which `act` gives these targets, if it has no prior and a fixed clock."""
+        return (targets - jnp.asarray(self.robot.default_pose)) / self.config.action_scale
+
     def _prior(self, clock: jax.Array, command: Command) -> jax.Array:
         """Joint offsets that, to first order, step as commanded. Learning starts from this motion."""
         phase = gait.foot_phases(clock, command.theta, command.duty)
         lift = _LIFT * command.step_height * command.moving * gait.swing_lift(phase)
         shift = commands.foot_places(command, self._feet[:, 0], phase) - Vec.of(self._feet).replace(z=0.0)
         shift += Vec(0.0, 0.0, lift + self.commands.default.body_height - command.body_height)
+        if self.config.pitch_prior:
+            shift += Vec(command.body_height, 0.0, self._feet[:, 0]) * command.body_pitch
         return (self._inverse_jacobians * shift.array()[:, None]).sum(-1).ravel()

@@ -113,6 +113,14 @@ class Env:
         sample = jax.tree.map(lambda new, old: jnp.broadcast_to(jnp.asarray(new, old.dtype), old.shape), sample, old)
         return state.replace(episode=state.episode.replace(sample=sample))
 
+    def sensors(self, episode: Episode, controller: Controller) -> dict[str, jax.Array]:
+        """The true values of those that a controller reads."""
+        body = self._body(episode)
+        return {name: observations.value(controller.terms, name, self.robot, body) for name in controller.sensor_sizes}
+
+    def _body(self, episode: Episode) -> observations.Body:
+        return observations.Body(self.robot, *episode.physics[:2], episode.torque, episode.foot_force)
+
     def _before_physics(self, state: State, action: jax.Array) -> PreStep:
         chex.assert_shape(action, (len(self.controller.action_mirror),))
         episode = self.episodes.pushed(state.episode, state.level, jax.random.fold_in(state.key, 5))
@@ -195,9 +203,7 @@ class Env:
         measured: Measured,
     ) -> tuple[State, Observation]:
         (key, noise_key), (motion, safety), net, terms = keys, measured, self.config.network, self.controller.terms
-        body = observations.Body(self.robot, *episode.physics[:2], episode.torque, episode.foot_force)
-        sizes = self.controller.sensor_sizes
-        true = {name: observations.value(terms, name, self.robot, body) for name in sizes}
+        body, true, sizes = self._body(episode), self.sensors(episode, self.controller), self.controller.sensor_sizes
         noise = draw.uniform(noise_key, **{name: draw.within(self.config.noise[name], n) for name, n in sizes.items()})
         sensed = {name: true[name] + noise[name] for name in sizes}
         sensed["joint_pos"] += episode.motors.offset

@@ -99,9 +99,15 @@ class Episodes:
         rates = Progress(*map(jnp.asarray, (1.0, 1.0, 1.0, behind, match, reward / CONTROL_DT, 0.0)))
         return jax.tree.map(lambda total, rate: total + rate * CONTROL_DT, progress, rates)
 
+    def _fell(self, step: rewards.Step) -> jax.Array:
+        limits, gravity = self.config.termination, step.motion.gravity
+        tilted = (abs(gravity.x) > np.sin(limits.pitch)) | (abs(gravity.y) > np.sin(limits.roll)) | (gravity.z > -0.3)
+        touched = step.readings.trunk_contact + limits.collision * rewards.collision(step) > 0
+        return tilted | touched | (step.motion.height < limits.height)
+
     def ending(self, level: TerrainLevel, episode: Episode, progress: Progress, step: rewards.Step) -> Ending:
         config, roaming = self.config.terrain, self.curriculum.roaming(level)
-        fell = (step.readings.trunk_contact > 0) | (step.motion.gravity.z > -0.3)
+        fell = self._fell(step)
         crossed = ~roaming & (episode.physics.qpos[0] > self.curriculum.finish(episode.route.tile))
         stuck = ~roaming & (progress.lag > config.max_lag)
         timed_out = ~fell & (crossed | stuck | (progress.time > self.config.episode_seconds))

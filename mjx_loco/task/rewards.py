@@ -435,7 +435,8 @@ class Reward:
         gain, cost, bonus = (
             jnp.sum(values * np.array([term.role == role for term in terms])) for role in ("gain", "cost", "bonus")
         )
-        gain *= self.config.flat_gain + (1 - self.config.flat_gain) * masked
+        # It comes last, since a policy that learns thrift first is slow to learn stairs.
+        gain *= 1 + (self.config.flat_gain - 1) * (1 - weights.youth) ** 4 * (1 - masked)
         return (gain * jnp.exp(cost) if self.config.form == "product" else gain + cost) + bonus, values
 
     def _value(self, name: str, step: Step) -> jax.Array:

@@ -1,6 +1,6 @@
 """What the environment carries from step to step."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 from flax import struct
@@ -21,6 +21,7 @@ class TaskParams(struct.PyTreeNode):
 
     weights: Weights
     frontier: jax.Array  # of the speed curriculum
+    teachers: Any = None  # their policies; see teaching.py
 
 
 class Progress(NamedTuple):
@@ -60,3 +61,4 @@ class State(struct.PyTreeNode):
     command: Command  # the sample's, as the controller follows it
     feet: Vec  # (4,) world frame
     safety: jax.Array  # () the barriers' h
+    teachers: Any = None  # their states; see teaching.py
