@@ -128,7 +128,7 @@ def test_a_zero_command_asks_for_no_swing(step):
 
 def total(step, kind=0, weights=(), **options):
     only = {f"rewards.weight.{name}": dict(weights).get(name, 0) for name in rewards.TERMS}
-    reward = rewards.Reward(make_config(**only, **{"rewards.mask": "asymmetric"} | options))
+    reward = rewards.Reward(make_config(**only, **{"rewards.mask": "asymmetric", "rewards.flat_gain": 1} | options))
     return reward(step, reward.weights(), kind)[0]
 
 
@@ -153,6 +153,13 @@ def test_the_mask_goes_by_terrain(step, mode, on_flat, on_stairs):
 def test_gains_are_raised_only_away_from_the_mask(step):
     rewarded = [total(step, kind, {"linear_tracking": 1}, **{"rewards.flat_gain": 3}) for kind in (0, 1)]
     assert rewarded == pytest.approx([3 * exp(-0.2), exp(-0.2)])
+
+
+def test_the_flat_gain_comes_in_after_the_costs(step):
+    only = {f"rewards.weight.{name}": float(name == "linear_tracking") for name in rewards.TERMS}
+    reward = rewards.Reward(make_config(**only, **{"rewards.mask": "full", "rewards.half_life": 10}))
+    factors = [reward(step, reward.aged(reward.weights(), age), 0)[0] / exp(-0.2) for age in (0, 10, 1e4)]
+    assert factors == pytest.approx([1, 1 + 2 / 16, 3])
 
 
 def test_costs_grow_to_their_weights_and_gains_start_whole(step):

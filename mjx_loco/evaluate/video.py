@@ -82,7 +82,7 @@ def films_of(policy: ExportedPolicy, out: Path) -> list[Path]:
 
 def _stamp(policy: ExportedPolicy) -> str:
     """Goes into a video's metadata."""
-    return f"mjx_loco policy {policy.identity['sha256']}{policy.suffix}."
+    return f"mjx_loco policy {policy.identity['sha256']}{policy.suffix};"
 
 
 def _frames(
