@@ -103,7 +103,7 @@ def measures(policy: ExportedPolicy, trials: int) -> dict[str, list[float]]:
 
 def table(arms: dict[str, list[dict[str, list[float]]]]) -> str:
     def cell(seeds: Any) -> str:
-        spread = (f" ({x.min():.0f}–{x.max():.0f})" * (np.ptp(x) >= 5) for x in np.transpose(seeds))
+        spread = (f" ({x.min():.0f}–{x.max():.0f})" * bool(np.ptp(x) >= 5) for x in np.transpose(seeds))
         return ", ".join(f"{mean:.0f}{text}" for mean, text in zip(np.mean(seeds, axis=0), spread, strict=True))
 
     rows = [[f"At skills {', '.join(f'{x:g}' for x in SKILLS)}", *arms], ["---"] * (1 + len(arms))]
