@@ -12,7 +12,8 @@ from ml_collections import ConfigDict
 from mjx_loco.interface import Environment, Layout, Metrics, Observation
 from mjx_loco.learn import optimizer, rollout
 from mjx_loco.learn.algorithm import TrainState
-from mjx_loco.learn.sharding import OVER_TIME, SAME, SPLIT, Devices, compiled
+from mjx_loco.learn.on_policy import OnPolicy
+from mjx_loco.learn.sharding import OVER_TIME, SAME, SPLIT
 from mjx_loco.policy.actor import Policy
 from mjx_loco.policy.normalizer import ROBOTS
 
@@ -48,18 +49,14 @@ def _update(
     return Student(Policy(actor, normalizer), state, key), {"loss": losses[0], "learning_rate": rate}
 
 
-class Cloning:
+class Cloning(OnPolicy):
     """Each rollout is learned from once and dropped, as in PPO, whose batch and optimiser options it shares."""
 
     name = "diffusion"
 
     def __init__(self, config: ConfigDict, env: Environment) -> None:
-        self.config, self.env, devices = config, env, Devices()
-        self.steps_per_iteration: int = config.num_envs * config.ppo.rollout_steps
-        self.start = compiled(self._start, out_shardings=devices.shardings)
-        self.placed = devices.placed
-        self.collect = devices.rollouts(partial(rollout.collect, env, config.ppo.rollout_steps), env.on_host)
-        self.update = devices.on_each(partial(_update, config.ppo, env.layout), SAME, OVER_TIME, SPLIT, SAME)
+        super().__init__(config, env)
+        self.update = self.devices.on_each(partial(_update, config.ppo, env.layout), SAME, OVER_TIME, SPLIT, SAME)
 
     def _start(self, params: Any, key: jax.Array) -> TrainState:
         policy_key, learner_key, robots_key = jax.random.split(key, 3)

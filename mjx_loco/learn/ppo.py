@@ -11,23 +11,20 @@ from mjx_loco.interface import Environment, Metrics
 from mjx_loco.learn import ppo_update, rollout
 from mjx_loco.learn.agent import Agent
 from mjx_loco.learn.algorithm import TrainState
-from mjx_loco.learn.sharding import OVER_TIME, SAME, SPLIT, Devices, compiled
+from mjx_loco.learn.on_policy import OnPolicy
+from mjx_loco.learn.sharding import OVER_TIME, SAME, SPLIT
 from mjx_loco.policy.actor import Policy
 
 
-class PPO:
+class PPO(OnPolicy):
     """On MJX an iteration is two programs, rollout and update, and nothing returns to the host between them."""
 
     name = "ppo"
 
     def __init__(self, config: ConfigDict, env: Environment) -> None:
-        self.config, self.env, devices = config, env, Devices()
-        self.steps_per_iteration: int = config.num_envs * config.ppo.rollout_steps
-        self.start = compiled(self._start, out_shardings=devices.shardings)
-        self.placed = devices.placed
-        self.collect = devices.rollouts(partial(rollout.collect, env, config.ppo.rollout_steps), env.on_host)
+        super().__init__(config, env)
         update = partial(ppo_update.update, config.ppo, env.layout)
-        self.update = devices.on_each(update, SAME, OVER_TIME, SPLIT, SPLIT, SAME)
+        self.update = self.devices.on_each(update, SAME, OVER_TIME, SPLIT, SPLIT, SAME)
         self._estimator = config.registry.estimators[config.estimator.kind]
         self._adapt, self._begun = jax.jit(env.adapt), jax.jit(self._begin)
 

@@ -23,7 +23,7 @@ def _copy_in(run: RunFolder, index: int) -> RunFolder:
 
 
 def found(student: Stored, resumed: RunFolder | None = None) -> list[Found]:
-    """None for an algorithm that has no teachers."""
+    """Empty for an algorithm that has no teachers."""
     names = student.config.diffusion.teachers if student.config.algorithm == "diffusion" else ()
     return [_read(student, _copy_in(resumed, i) if resumed else named(name), name) for i, name in enumerate(names)]
 
