@@ -44,6 +44,13 @@ class Layout(NamedTuple):
     action: Mirror
     frame: Mirror
     frames: int  # `actor` is the command and then so many frames, newest first; `critic` begins with the same two
+    guided: int = 0  # so many last entries of `action` should equal the last of `estimator_target`, and need no trial
+
+    @property
+    def explored(self) -> Mirror:
+        """The entries of `action` that are learned from the reward."""
+        count = len(self.action) - self.guided
+        return Mirror(self.action.index[:count], self.action.sign[:count])
 
     @property
     def present(self) -> int:

@@ -14,7 +14,7 @@ from mjx_loco.task.curriculum import TerrainCurriculum
 from mjx_loco.task.env import Env
 
 COUNT, FLAT = 256, 0
-STILL = np.zeros((COUNT, 13), np.float32)
+STILL = np.zeros((COUNT, 14), np.float32)
 
 
 class Fleet:

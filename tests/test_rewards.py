@@ -27,7 +27,7 @@ BY_HAND = {
     "body_height": 0.02**2,
     "orientation": 0.1**2 + 0.2**2,
     "foot_clearance": (0.1 + 0.15 - 0.07) ** 2 + (0.1 - 0.12) ** 2,
-    "stumble": 0.15 + 0.04 - 0.07,
+    "stumble": 0,
     "step_height": 0.03**2 + 0.02**2,
     "raibert": 0.05**2 + 2 * 0.02**2,
     "stance_width": 0.02**2,
@@ -52,6 +52,7 @@ BY_HAND = {
     "fidget": 0,
     "progress": 0.8,
     "in_gait": 0.5 - 0.8,
+    "clear_legs": -1.75,
     "survival": 1 - 3 * (1 - 0.012 / 0.06),
     "barrier": 0.25,
     "swing_clearance": 0.1**2 * 0.3 + 0.03**2 + 0.02**2 * 2,
@@ -75,6 +76,7 @@ def step(robot):
         foot_offset=Vec(A([0.25, 0.2, -0.2, -0.2]), A([-0.15, 0.17, -0.17, 0.15]), 0.0),
         foot_height=A([0, 0.07, 0.12, 0]),
         rise_ahead=A([0, 0.15, -0.15, 0]),
+        riser=0.15,
         relief=0.015,
     )
     return rewards.Step(
@@ -159,7 +161,7 @@ def test_the_flat_gain_comes_in_after_the_costs(step):
     only = {f"rewards.weight.{name}": float(name == "linear_tracking") for name in rewards.TERMS}
     reward = rewards.Reward(make_config(**only, **{"rewards.mask": "full", "rewards.half_life": 10}))
     factors = [reward(step, reward.aged(reward.weights(), age), 0)[0] / exp(-0.2) for age in (0, 10, 1e4)]
-    assert factors == pytest.approx([1, 1 + 2 / 16, 3])
+    assert factors == pytest.approx([1, 1 + 2 / 4, 3])
 
 
 def test_costs_grow_to_their_weights_and_gains_start_whole(step):
@@ -170,20 +172,16 @@ def test_costs_grow_to_their_weights_and_gains_start_whole(step):
         np.testing.assert_allclose(reward(step, reward.aged(reward.weights(), iterations), 0)[1], expected, rtol=1e-5)
 
 
-def test_a_local_mask_starts_out_covering_the_whole_tile(step):
-    reward = rewards.Reward(make_config(**{"rewards.half_life": 10}))
-    level = step.motion._replace(relief=0.0)
-    ages = [reward.aged(reward.weights(), age) for age in (0, 10)]
-    masked = [reward.masked(weights, step.robot, level, kind) for kind in (0, 1) for weights in ages]
-    assert masked == [0, 0, 1, 0.5]
+def test_a_local_mask_spares_the_level_ground_before_a_staircase(step):
+    reward = rewards.Reward(make_config())
+    assert reward.masked(step.robot, step.motion._replace(relief=0.0), 1) == 0
 
 
-def test_told_no_gait_a_robot_is_forgiven_only_the_first_riser(step):
-    free = step._replace(command=step.command._replace(told={"gait": 0.0}))
-    climbing = free._replace(motion=step.motion._replace(feet=Vec(0.0, 0.0, A([0.15, 0.07, 0.12, 0]))))
-    held_back = free._replace(mean_error=A([-0.3, 0, 0]))
-    assert rewards.stumble(free) == 0
-    assert rewards.stumble(climbing) == rewards.stumble(held_back) == pytest.approx(BY_HAND["stumble"])
+def test_a_robot_is_forgiven_only_the_first_riser(step):
+    climbing = step._replace(motion=step.motion._replace(feet=Vec(0.0, 0.0, A([0.15, 0.07, 0.12, 0]))))
+    held_back = step._replace(mean_error=A([-0.3, 0, 0]))
+    assert rewards.stumble(step) == 0
+    assert rewards.stumble(climbing) == rewards.stumble(held_back) == pytest.approx(0.15 + 0.04 - 0.07)
 
 
 def test_what_is_left_to_the_policy_binds_it_less_and_costs_it_energy(step):

@@ -59,15 +59,18 @@ def _loss(
 ) -> tuple[jax.Array, Stats]:
     actor, critic = networks
     observation, log_std = batch.observation, actor.noise_log_std()
-    mean, estimate = actor(batch.memory[0], observation.actor, observation.first, targets)
-    change = _log_density(batch.action, mean, log_std) - _log_density(batch.action, batch.mean, old_log_std)
+    outputs, estimate = actor(batch.memory[0], observation.actor, observation.first, targets)
+    mean, guided = jnp.split(outputs, [len(log_std)], axis=-1)
+    action, old_mean = batch.action[..., : len(log_std)], batch.mean[..., : len(log_std)]
+    guide = targets.truth[..., targets.truth.shape[-1] - guided.shape[-1] :]
+    change = _log_density(action, mean, log_std) - _log_density(action, old_mean, old_log_std)
     ratio = jnp.exp(jnp.minimum(change, 5))
     gain = jnp.minimum(ratio * batch.advantage, jnp.clip(ratio, 1 - config.clip, 1 + config.clip) * batch.advantage)
-    variance_ratio = (jnp.exp(2 * old_log_std) + (batch.mean - mean) ** 2) * jnp.exp(-2 * log_std)
+    variance_ratio = (jnp.exp(2 * old_log_std) + (old_mean - mean) ** 2) * jnp.exp(-2 * log_std)
     per_sample = {
         "policy_loss": -gain,
         "value_loss": (critic(observation.critic) - batch.target) ** 2,
-        "estimator_loss": estimate.loss,
+        "estimator_loss": estimate.loss + jnp.sum((guided - guide) ** 2, axis=-1),
         "kl": jnp.sum(log_std - old_log_std + (variance_ratio - 1) / 2, axis=-1),
     }
     stats = {name: jnp.mean(value * batch.valid) for name, value in per_sample.items()}

@@ -1,7 +1,10 @@
 """Collects experience from all the robots of a device."""
 
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import jax
@@ -57,24 +60,24 @@ def _explore(
     (mean,), estimate = agent.policy.actor(memory, observation.actor[None], observation.first[None], targets)
     keys, noise_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
     std = jnp.exp(agent.policy.actor.noise_log_std())
-    action = mean + std * jax.vmap(lambda key: jax.random.normal(key, std.shape))(noise_keys)
+    noise = std * jax.vmap(lambda key: jax.random.normal(key, std.shape))(noise_keys)
+    action = mean + jnp.pad(noise, ((0, 0), (0, mean.shape[1] - len(std))))
     return observation, mean, action, estimate.memory, keys
 
 
-@jax.jit
-def _halves(tree: Any) -> list[Any]:
-    count = min(len(jax.tree.leaves(tree)[0]), 2)
+@partial(jax.jit, static_argnums=1)
+def _split(tree: Any, count: int) -> list[Any]:
     return [jax.tree.map(lambda x, i=i: jnp.array_split(x, count)[i], tree) for i in range(count)]
 
 
 @jax.jit
-def _joined(halves: list[tuple[Any, list[Any]]]) -> Any:
-    """Each half has its last carry, and a row for each step."""
+def _joined(shares: list[tuple[Any, list[Any]]]) -> Any:
+    """Each share of the robots has its last carry, and a row for each step."""
 
     def stacked(rows: list[Any]) -> Any:
         return jax.tree.map(lambda *leaves: jnp.stack(leaves), *rows)
 
-    carries, rows = zip(*halves, strict=True)
+    carries, rows = zip(*shares, strict=True)
     return (
         jax.tree.map(lambda *x: jnp.concatenate(x), *carries),
         jax.tree.map(lambda *x: jnp.concatenate(x, axis=1), *map(stacked, rows)),
@@ -100,8 +103,10 @@ def _host_scan(step: Callable[..., Any], carry: Any, length: int) -> Any:
             rows.append(row)
         return carry, rows
 
-    with ThreadPoolExecutor(2) as threads:
-        return _joined(list(threads.map(scan, _halves(carry))))
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 2
+    count = min(len(jax.tree.leaves(carry)[0]), cores, 2)
+    with ThreadPoolExecutor(count) as threads:
+        return _joined(list(threads.map(scan, _split(carry, count))))
 
 
 def collect(

@@ -21,12 +21,12 @@ class Actor(nnx.Module):
 
     def __init__(self, config: ConfigDict, layout: Layout, rngs: nnx.Rngs) -> None:
         net, symmetric = config.network, config.network.symmetric
-        self.present, self.action_mirror = layout.present, layout.action if symmetric else None
+        self.present, self.action_mirror = layout.present, layout.explored if symmetric else None
         self.estimator: Estimator = config.registry.estimators[config.estimator.kind](config, layout, rngs)
         inputs = mirror.join([layout.present_mirror, self.estimator.outputs])
         self.body = MLP(inputs, net.body, net.activation, symmetric, rngs)
         self.head = Dense(self.body.outputs, layout.action, symmetric, rngs, gain=0.02)
-        self.log_std = nnx.Param(jnp.full(len(layout.action), np.log(net.initial_std), jnp.float32))
+        self.log_std = nnx.Param(jnp.full(len(layout.explored), np.log(net.initial_std), jnp.float32))
 
     @property
     def memory_size(self) -> int:
@@ -40,7 +40,7 @@ class Actor(nnx.Module):
         return self.head(self.body(jnp.concatenate([x[..., : self.present], estimate.features], axis=-1))), estimate
 
     def noise_log_std(self) -> jax.Array:
-        """The log standard deviation of the exploration noise."""
+        """The log standard deviation of the exploration noise, which guided actions go without."""
         log_std = self.log_std[...]
         return log_std if self.action_mirror is None else (log_std + self.action_mirror.permute(log_std)) / 2
 

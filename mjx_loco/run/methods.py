@@ -60,6 +60,8 @@ _DREAMWAQ_REWARDS = (
 _AS_PUBLISHED: Options = {
     "network.symmetric": False,
     "control.prior": 0.0,
+    "control.swing": "triangle",
+    "control.reflex": 0.0,
     "control.clock_range": 0.0,
     "control.max_acceleration": 0.0,
     "control.heading_gain": 0.0,
@@ -69,6 +71,8 @@ _AS_PUBLISHED: Options = {
     "commands.optional": (),
     "commands.default.step_height": 0.08,
     "terrain.flat_share": 0.3,
+    "terrain.min_gait_match": 0.78,
+    "rewards.off_flat.collision": 0.7,
     "rewards.early": 1.0,
     "rewards.flat_gain": 1.0,
     "ppo.smoothness": 0.0,

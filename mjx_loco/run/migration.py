@@ -21,6 +21,8 @@ _IMPLIED_BY_1 = {  # the values at which later options change nothing
     "control.max_acceleration": 0,
     "control.heading_gain": 0,
     "control.limit_margin": 0,
+    "control.swing": "triangle",
+    "control.reflex": 0,
     "terrain.ways": [0.85, 0.1, 0, 0.05],
     "terrain.free_ways": [0.85, 0.1, 0, 0.05],
     "randomization.drop": [0.03, 0.03],

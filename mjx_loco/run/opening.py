@@ -25,7 +25,7 @@ FREE_ON_RESUME = ("total_steps", "max_minutes", "engine", "checkpoint_seconds", 
 _NETWORK = (  # the options that give the weights their meaning
     *("algorithm", "actor", "network.", "commands.given", "commands.optional", "estimator.kind", "estimator.latent"),
     *("control.action_scale", "control.prior", "control.pitch_prior", "control.clock_range"),
-    *("control.frame", "control.history_bins"),
+    *("control.swing", "control.reflex", "control.frame", "control.history_bins"),
 )
 # A critic is right only for its own discount, and a long-trained actor is spoilt by a short run's coarser steps.
 _TUNED_FOR = ("ppo.discount", "ppo.gae_lambda", "ppo.entropy", "ppo.learning_rate")

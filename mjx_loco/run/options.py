@@ -7,7 +7,7 @@ from mjx_loco.run.registry import Registry
 from mjx_loco.sim.actuator import MAX_LATENCY
 from mjx_loco.sim.engines import ENGINES
 from mjx_loco.sim.robot import AXES, KNEES
-from mjx_loco.task import barriers, commands, gait, speeds
+from mjx_loco.task import barriers, commands, gait, speeds, stepping
 
 
 class Option(NamedTuple):
@@ -86,7 +86,9 @@ _FIXED: dict[str, Option] = {
     "sim.iterations": Option(4, (1, 100), "Newton iterations of the constraint solver"),
     "control.action_scale": Option(0.5, (0.01, 2), "rad per unit of action"),
     "control.prior": Option(1.0, (0, 2), "Weight of the open-loop stepping motion to which actions are added"),
+    "control.swing": Option("arc", list(stepping.SWINGS), "The path of a swinging foot in that motion"),
     "control.pitch_prior": Option(False, None, "Whether that motion also tilts the body by a commanded pitch"),
+    "control.reflex": Option(0.24, (0, 2), "A Go1's m, the highest that it steps for a riser it has felt; 0 for never"),
     "control.clock_range": Option(0.4, (0, 0.9), "The share by which the policy may speed or slow its clock"),
     "control.max_acceleration": Option(4.0, _POSITIVE, "m/s², at which a new velocity is ramped in; 0 for at once"),
     "control.heading_gain": Option(1.0, (0, 10), "Per s: yaw rate added for each rad that the gyro has fallen behind"),
@@ -112,7 +114,7 @@ _FIXED: dict[str, Option] = {
     "terrain.width": Option(64, (2, 4096), "Cells after which rough ground and blocks repeat"),
     "terrain.max_slant": Option(0.7, (0, 1.2), "rad, the largest angle at which terrain is crossed"),
     "terrain.max_lag": Option(2.0, _POSITIVE, "m behind the commanded distance at which a robot has failed", "length"),
-    "terrain.min_gait_match": Option(0.78, _SHARE, "Share of the footfalls that must follow the clock to earn a level"),
+    "terrain.min_gait_match": Option(0.82, _SHARE, "Share of the footfalls that must follow the clock to earn a level"),
     "commands.given": Option(
         (*commands.USUAL, "duty"),
         list(commands.GIVEN),
@@ -129,7 +131,7 @@ _FIXED: dict[str, Option] = {
         (1.5, 2.3), (0.1, 10), "Their clock at rest, and at `commands.vx`", "frequency", "fixed"
     ),
     "commands.free.body_height": Option(0.37, (0.01, 5), "m, the height that they start from", "height"),
-    "commands.free.step_height": Option(0.05, (0, 2), "m, the step that their actions are added to", "length"),
+    "commands.free.step_height": Option(0.04, (0, 2), "m, the step that their actions are added to", "length"),
     "commands.free.duty": Option((0.68, 0.52), (0.1, 0.9), "Their clock's duty factor, likewise", shape="fixed"),
     "commands.free.terrain_speed": _range((0.25, 1.0), (0, 20), "m/s, their speed off flat ground", "speed"),
     "commands.free.cruise_share": Option(0.5, _SHARE, "Share of their commands on flat ground drawn as off it"),
@@ -170,9 +172,7 @@ _FIXED: dict[str, Option] = {
         "Where `rewards.off_flat` applies: near uneven ground, on all tiles but flat ones, nowhere or everywhere",
     ),
     "rewards.early": Option(0.25, _SHARE, "The share of their weights that costs and bonuses start with"),
-    "rewards.half_life": Option(
-        ByDevice(1000, 500), (1, 1e9), "Iterations in which they gain half the rest, and a local mask narrows by half"
-    ),
+    "rewards.half_life": Option(ByDevice(1000, 500), (1, 1e9), "Iterations in which they gain half the rest"),
     "rewards.flat_gain": Option(
         3.0, (0.01, 100), "The factor that the gains grow to away from the mask, where the costs are heavy"
     ),

@@ -4,7 +4,7 @@ Training, scoring and the export call these same functions.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,12 +14,10 @@ from ml_collections import ConfigDict
 from mjx_loco import mirror
 from mjx_loco.sim.actuator import CONTROL_DT
 from mjx_loco.sim.robot import Robot
-from mjx_loco.sim.spatial import Vec
-from mjx_loco.task import commands, gait, observations
+from mjx_loco.task import commands, gait, observations, stepping
 from mjx_loco.task.commands import Command
 
 _LEAD = 0.03  # s; the PD loop and the latency make the foot lag its target
-_LIFT = 1.3  # a foot reaches less than the height that it is sent to
 _HELD = 0.75  # the share of its say over the clock that a policy loses when it is told a step frequency
 _WINDUP = 0.3  # rad, the most heading error that is made up for
 
@@ -33,6 +31,7 @@ class ControllerState(NamedTuple):
     last_target: jax.Array  # (12,) rad from the default pose
     velocity: jax.Array  # (2,) m/s, the last command's
     heading_error: jax.Array  # () rad, the integral of the commanded less the measured yaw rate
+    riser: jax.Array  # (1,) in a Go1's dm, the height that the reflex lifts the feet for; (0,) if there is no reflex
     history: jax.Array  # (frames − 1, F), newest first
 
 
@@ -48,13 +47,13 @@ class Controller:
         names = (*self.command_names, *self.optional)
         self.command_mirror = mirror.signs(*(commands.MIRROR_SIGNS.get(name, 1) for name in names))
         self.input_mirror = mirror.join([self.command_mirror, *[self.frame_mirror] * len(self.bins)])
-        self.action_mirror = mirror.join([robot.joint_mirror, mirror.unchanged(int(self.config.clock_range > 0))])
-        self._feet, jacobians = robot.standing
-        self._inverse_jacobians = np.linalg.inv(jacobians)
+        self._timed, self.guides = int(self.config.clock_range > 0), ("riser",) * (self.config.reflex > 0)
+        self.action_mirror = mirror.join([robot.joint_mirror, mirror.unchanged(self._timed + len(self.guides))])
+        self._stepping = stepping.Stepping(config, robot)
 
     def initial_state(self) -> ControllerState:
         history = jnp.zeros((sum(self.bins) - 1, len(self.frame_mirror)))
-        return ControllerState(jnp.zeros(()), jnp.zeros(12), jnp.zeros(2), jnp.zeros(()), history)
+        return ControllerState(*map(jnp.zeros, ((), 12, 2, (), len(self.guides))), history)
 
     def follow(
         self, state: ControllerState, sensors: Sensors, wanted: Command, speed_limits: jax.Array
@@ -102,15 +101,19 @@ class Controller:
     def clock_rate(self, action: jax.Array, command: Command) -> jax.Array:
         """The share by which the policy speeds its own clock."""
         held = command.binds("step_frequency") if "step_frequency" in self.optional else 0.0
-        return self.config.clock_range * (1 - _HELD * held) * jnp.tanh(action[12:].sum())
+        return self.config.clock_range * (1 - _HELD * held) * jnp.tanh(action[12 : 12 + self._timed].sum())
 
     def act(self, state: ControllerState, action: jax.Array, command: Command) -> tuple[ControllerState, jax.Array]:
         """Advances the clock, and returns absolute joint targets."""
+        effort: Any = 0.0
+        if self.guides:
+            state = state._replace(riser=stepping.felt(state.riser, action[-1:]))
+            command, effort = self._stepping.reflex(state.riser[0], command)
         rate = command.step_frequency * (1 + self.clock_rate(action, command) if self.config.clock_range else 1)
         clock = gait.wrap(state.clock + rate * CONTROL_DT)
         offset = self.config.action_scale * action[:12]
         if self.config.prior:
-            offset += self.config.prior * self._prior(clock + rate * _LEAD, command)
+            offset += self.config.prior * self._stepping.offsets(clock + rate * _LEAD, command, effort)
         low, high = self.robot.joint_limits.T
         margin = self.config.limit_margin
         targets = jnp.clip(self.robot.default_pose + offset, low + margin, high - margin)
@@ -119,13 +122,3 @@ class Controller:
     def action_for(self, targets: jax.Array) -> jax.Array:
         """The action for which `act` gives these targets, if it has no prior and a fixed clock."""
         return (targets - jnp.asarray(self.robot.default_pose)) / self.config.action_scale
-
-    def _prior(self, clock: jax.Array, command: Command) -> jax.Array:
-        """Joint offsets that, to first order, step as commanded. Learning starts from this motion."""
-        phase = gait.foot_phases(clock, command.theta, command.duty)
-        lift = _LIFT * command.step_height * command.moving * gait.swing_lift(phase)
-        shift = commands.foot_places(command, self._feet[:, 0], phase) - Vec.of(self._feet).replace(z=0.0)
-        shift += Vec(0.0, 0.0, lift + self.commands.default.body_height - command.body_height)
-        if self.config.pitch_prior:
-            shift += Vec(command.body_height, 0.0, self._feet[:, 0]) * command.body_pitch
-        return (self._inverse_jacobians * shift.array()[:, None]).sum(-1).ravel()

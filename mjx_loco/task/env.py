@@ -215,14 +215,14 @@ class Env:
         controller, command = self.controller.follow(controller, sensed, wanted, self.speeds.limits(params.frontier))
         present = [self.controller.command_observation(command), self.controller.frame(controller, true, command)]
         controller, actor = self.controller.observe(controller, sensed, command)
-        masked = self.reward.masked(params.weights, self.robot, motion, level.kind)
+        masked = self.reward.masked(self.robot, motion, level.kind)
         world = observations.World(
             body, motion, episode.material, episode.motors, episode.push, episode.mean_error, masked, safety
         )
         observation = Observation(
             actor=actor,
             critic=jnp.concatenate([*present, observations.privileged(terms, net.privileged, world)]),
-            estimator_target=observations.privileged(terms, net.estimates, world),
+            estimator_target=observations.privileged(terms, (*net.estimates, *self.controller.guides), world),
             first=episode.progress.time == 0,
         )
         command = jax.tree.map(jnp.float32, command)
@@ -244,8 +244,9 @@ def layout(config: ConfigDict, controller: Controller, critic: bool = True) -> L
     return Layout(
         actor=controller.input_mirror,
         critic=mirror.join([controller.command_mirror, controller.frame_mirror, privileged]),
-        estimator_target=observations.joined_mirror(terms, net.estimates, robot),
+        estimator_target=observations.joined_mirror(terms, (*net.estimates, *controller.guides), robot),
         action=controller.action_mirror,
         frame=controller.frame_mirror,
         frames=len(controller.bins),
+        guided=len(controller.guides),
     )

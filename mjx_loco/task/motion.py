@@ -18,6 +18,7 @@ SCAN_MIRROR = mirror.Mirror(tuple(np.arange(_X.size).reshape(_X.shape)[::-1].rav
 _X, _Y = _X.ravel(), _Y.ravel()
 _UNDER = np.abs(_X) < 0.35
 _SPINE = np.flatnonzero(_UNDER & (_Y == 0))[::3]
+_PATH = np.flatnonzero((_X > -0.35) & (_X < 0.45) & (_Y == 0))
 # Least squares from the scan under the body to a plane: height, slope along x, slope along y.
 _PLANE_FIT = np.linalg.pinv(np.stack([_UNDER, _X * _UNDER, _Y * _UNDER], axis=1)).astype(np.float32)
 
@@ -30,11 +31,12 @@ class Motion(NamedTuple):
     gravity: Vec  # body frame, unit
     ground_normal: Vec  # body frame, unit, of the plane that fits the ground under the body
     height: jax.Array  # of the trunk above that plane
-    scan: jax.Array  # (33,) ground heights around the body, above that plane's centre
+    scan: jax.Array  # (33,) ground heights around the body and along the way, above that plane's centre
     feet: Vec  # world frame
     foot_offset: Vec  # from the trunk, in the heading frame
     foot_height: jax.Array  # of each sole above the ground under it
     rise_ahead: jax.Array  # how much higher the ground is a look-ahead along the way
+    riser: jax.Array  # the highest step up along the way, from under the body to a little beyond it
     relief: jax.Array  # from the lowest to the highest ground under the body, under the feet and a look-ahead on
 
 
@@ -45,7 +47,9 @@ def measure(
     heading, scale = orientation.yaw(), robot.size.length
     feet = robot.legs(position, orientation, physics.qpos[7:]).foot
     ahead = feet + command.velocity.unit().turned(heading) * look_ahead
-    around = position + Vec(_X * scale, _Y * scale, 0.0).turned(heading)
+    way = (command.velocity + Vec(1e-4, 0.0, 0.0)).unit().turned(heading)  # straight ahead for one that stands
+    across = Vec(-way.y, way.x, 0.0)
+    around = position + way * (_X * scale) + across * (_Y * scale)
     x, y = (jnp.concatenate(parts) for parts in ((feet.x, ahead.x, around.x), (feet.y, ahead.y, around.y)))
     under_feet, under_ahead, scan = jnp.split(terrain.height(tile, x, y), [4, 8])
     ground, slope_x, slope_y = jnp.matmul(_PLANE_FIT, scan, precision="highest")
@@ -54,12 +58,13 @@ def measure(
         heading=heading,
         velocity=orientation.unrotate(Vec.of(physics.qvel)),
         gravity=orientation.unrotate(Vec(0.0, 0.0, -1.0)),
-        ground_normal=orientation.unrotate(Vec(-slope_x, -slope_y, scale).unit().turned(heading)),
+        ground_normal=orientation.unrotate((Vec(0.0, 0.0, scale) - way * slope_x - across * slope_y).unit()),
         height=position.z - ground,
         scan=scan - ground,
         feet=feet,
         foot_offset=(feet - position).turned(-heading),
         foot_height=feet.z - robot.foot_radius - under_feet,
         rise_ahead=under_ahead - under_feet,
+        riser=jnp.maximum(jnp.diff(scan[_PATH]).max(), 0),
         relief=near.max() - near.min(),
     )

@@ -97,6 +97,7 @@ OBSERVATIONS = SENSORS | {
     "foot_height": _Term(lambda w: _decimetres(w, w.motion.foot_height), mirror.FEET),
     "foot_force": _Term(lambda w: jnp.tanh(w.body.foot_force / (50 * w.body.robot.size.mass)), mirror.FEET),
     "rise_ahead": _Term(lambda w: _decimetres(w, w.motion.rise_ahead), mirror.FEET),
+    "riser": _Term(lambda w: _decimetres(w, w.motion.riser), _ONE),
     "height_scan": _Term(lambda w: _decimetres(w, w.motion.scan), SCAN_MIRROR),
     "friction": _Term(lambda w: w.material.friction, _ONE),
     "softness": _Term(lambda w: 100 * w.material.softness - 2, _ONE),

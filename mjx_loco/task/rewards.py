@@ -169,12 +169,12 @@ def foot_clearance(s: Step) -> jax.Array:
 
 @term(-6.0, units=lambda size: size.length)
 def stumble(s: Step) -> jax.Array:
-    """How far swinging feet are from clearing a riser ahead. Told no gait, a robot is forgiven until it meets one."""
+    """How far swinging feet are from clearing a riser ahead. A blind robot is forgiven until it meets one."""
     rise, margin = s.motion.rise_ahead, 0.04 * s.robot.size.length
     short = jnp.maximum(rise + jnp.minimum(rise, margin) - s.motion.foot_height, 0) * (rise > 0)
     held_back = s.command.velocity.unit().dot(Vec.of(s.mean_error)) < -0.1
     warned = held_back | (jnp.ptp(s.motion.feet.z - s.motion.foot_height) > margin / 2)
-    return jnp.maximum(s.command.binds("gait"), warned) * jnp.sum(s.lift * short)
+    return warned * jnp.sum(s.lift * short)
 
 
 @term(-350.0, off_flat=0.0, units=_area, chosen=("step_height", 0.0))
@@ -196,7 +196,7 @@ def stance_width(s: Step) -> jax.Array:
     return (jnp.sum(LEFT * s.motion.foot_offset.y) / 2 - s.command.stance_width) ** 2
 
 
-@term(-3.5, off_flat=0.7)
+@term(-3.5, off_flat=0.3)
 def collision(s: Step) -> jax.Array:
     """The number of knees, shins and heads on the ground."""
     return jnp.sum(s.readings.leg_contact) + s.readings.head_contact
@@ -324,10 +324,16 @@ def progress(s: Step) -> jax.Array:
     return 1 - jnp.minimum(jnp.abs(s.shortfall), 1.5)
 
 
-@term(2.0, role="bonus", chosen=("gait", 0.0))
+@term(2.0, off_flat=2.0, role="bonus", chosen=("gait", 0.0))
 def in_gait(s: Step) -> jax.Array:
     """The share of feet that follow the clock, beyond a usual one. Without it, some seeds never learn to bound."""
     return s.gait_match - 0.8
+
+
+@term(0.8, role="bonus")
+def clear_legs(s: Step) -> jax.Array:
+    """Minus `collision`. As a cost alone it saturates, and a young policy slides down stairs on its shins."""
+    return -collision(s)
 
 
 @term(0.6, role="bonus")
@@ -413,21 +419,20 @@ class Reward:
     def aged(self, weights: Weights, iterations: Any) -> Weights:
         return weights._replace(youth=jnp.float32(0.5 ** (iterations / self.config.half_life)))
 
-    def masked(self, weights: Weights, robot: Robot, motion: Motion, kind: jax.Array) -> Any:
+    def masked(self, robot: Robot, motion: Motion, kind: jax.Array) -> Any:
         """From 0 to 1: how far `off_flat` applies. Flat ground is the first kind of terrain.
 
-        A blind robot whose way to a staircase is masked learns to climb sooner, and to expect a riser at every step.
+        A blind robot whose way to a staircase is masked learns to expect a riser at every step.
         """
-        tile, relief = 1.0 * (kind != 0), jnp.minimum(motion.relief / (_ROUGH * robot.size.length), 1)
-        local = jnp.maximum(relief, weights.youth * tile)
-        return {"local": local, "asymmetric": tile, "full": 0.0, "reduced": 1.0}[self.config.mask]
+        local = jnp.minimum(motion.relief / (_ROUGH * robot.size.length), 1)
+        return {"local": local, "asymmetric": 1.0 * (kind != 0), "full": 0.0, "reduced": 1.0}[self.config.mask]
 
     def __call__(self, step: Step, weights: Weights, kind: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The reward, and each weighted term."""
         terms = self.terms.values()
         binding = jnp.array([step.command.binds(term.chosen[0]) if term.chosen else 1.0 for term in terms])
         values = jnp.stack([self._value(name, step) for name in self.terms])
-        masked = self.masked(weights, step.robot, step.motion, kind)
+        masked = self.masked(step.robot, step.motion, kind)
         mask = 1 + (weights.off_flat - 1) * masked
         # Heavy costs at the start would teach a policy to stand still.
         grown = 1 - (1 - self.config.early) * weights.youth * np.array([term.role != "gain" for term in terms])
@@ -435,8 +440,7 @@ class Reward:
         gain, cost, bonus = (
             jnp.sum(values * np.array([term.role == role for term in terms])) for role in ("gain", "cost", "bonus")
         )
-        # It comes last, since a policy that learns thrift first is slow to learn stairs.
-        gain *= 1 + (self.config.flat_gain - 1) * (1 - weights.youth) ** 4 * (1 - masked)
+        gain *= 1 + (self.config.flat_gain - 1) * (1 - weights.youth) ** 2 * (1 - masked)
         return (gain * jnp.exp(cost) if self.config.form == "product" else gain + cost) + bonus, values
 
     def _value(self, name: str, step: Step) -> jax.Array:
