@@ -52,7 +52,7 @@ BY_HAND = {
     "fidget": 0,
     "progress": 0.8,
     "in_gait": 0.5 - 0.8,
-    "clear_legs": -1.75,
+    "keeping_clear": -1.75 - 2 * 0.75**2,
     "survival": 1 - 3 * (1 - 0.012 / 0.06),
     "barrier": 0.25,
     "swing_clearance": 0.1**2 * 0.3 + 0.03**2 + 0.02**2 * 2,

@@ -331,9 +331,9 @@ def in_gait(s: Step) -> jax.Array:
 
 
 @term(0.8, role="bonus")
-def clear_legs(s: Step) -> jax.Array:
-    """Minus `collision`. As a cost alone it saturates, and a young policy slides down stairs on its shins."""
-    return -collision(s)
+def keeping_clear(s: Step) -> jax.Array:
+    """−`collision` − 2·`trunk_clearance`. As costs alone they saturate, and a young policy slides on its shins."""
+    return -collision(s) - 2 * trunk_clearance(s)
 
 
 @term(0.6, role="bonus")

@@ -14,7 +14,7 @@ from mjx_loco.task.commands import Command
 
 SWINGS = ("arc", "triangle")
 _RISING, _FADING = 0.5, 0.06  # the share of the way to a new estimate of the riser that the reflex goes in a step
-_MARGIN = 1.35  # a regression underestimates the highest risers
+_MARGIN = 1.6  # a regression underestimates the highest risers
 _IGNORED = 0.2  # the share of the reflex's range that lifts the feet and does nothing else
 _SLOWER = 0.15  # the share of its rate that the clock loses at full effort
 _LONGER, _BEHIND = 0.12, 0.11  # a Go1's m by which the stride then grows, and the feet push from further back
