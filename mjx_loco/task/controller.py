@@ -53,7 +53,8 @@ class Controller:
 
     def initial_state(self) -> ControllerState:
         history = jnp.zeros((sum(self.bins) - 1, len(self.frame_mirror)))
-        return ControllerState(*map(jnp.zeros, ((), 12, 2, (), len(self.guides))), history)
+        riser = jnp.zeros(len(self.guides))
+        return ControllerState(jnp.zeros(()), jnp.zeros(12), jnp.zeros(2), jnp.zeros(()), riser, history)
 
     def follow(
         self, state: ControllerState, sensors: Sensors, wanted: Command, speed_limits: jax.Array
