@@ -119,7 +119,7 @@ def test_a_short_run_raises_the_reward_unless_the_advantage_is_flipped(tmp_path,
         "rewards.early": 1,
     }
     task |= {"commands.optional": (), "commands.stand_share": 1, "terrain.flat_share": 1, "randomization.push": 0}
-    task |= {"num_envs": 64, "total_steps": 200 * 64 * TINY["ppo.rollout_steps"]}
+    task |= {"num_envs": 64, "total_steps": 300 * 64 * TINY["ppo.rollout_steps"]}
     rows = []
     api.train(api.load_config(overrides=TINY | task), tmp_path, on_metrics=rows.append)
     # A robot that falls at once starts again at the right height, so the reward per step alone would not tell.

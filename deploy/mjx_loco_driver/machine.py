@@ -47,7 +47,7 @@ class Driver:
         if self._share(now) == 1:
             self._enter(now, _THEN.get(self.mode, self.mode), self.cause)
         wanted = self._wanted(now, command)
-        if not np.isfinite(wanted).all():
+        if not np.isfinite(np.array(wanted)).all():
             return self.damp("the policy's output is not finite")
         self.joints = self._limited(wanted)
         return self.joints

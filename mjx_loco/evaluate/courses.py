@@ -51,7 +51,7 @@ class Course:
             factors = 1 + (self.stairs == "uneven") * np.random.default_rng(self.seed).uniform(
                 -_UNEVEN, _UNEVEN, (2, count)
             )
-            *heights, top = np.cumsum(self.size * factors[0])
+            *heights, top = np.cumsum(self.size * factors[0]).tolist()
             up = [
                 Stretch(tread, height, height) for tread, height in zip(self.tread * factors[1], heights, strict=False)
             ]

@@ -46,7 +46,7 @@ def use_compilation_cache() -> None:
         # Only process 0 would find its programs there, and on JAX 0.12.1 the processes then wait on each other.
         jax.config.update("jax_enable_compilation_cache", False)
         return
-    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+    if jax.config.jax_compilation_cache_dir is None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         jax.config.update("jax_compilation_cache_dir", str(home / "mjx_loco"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)

@@ -33,7 +33,8 @@ def _read(student: Stored, source: RunFolder, name: str) -> Found:
         raise UserError(f"The teacher {name} is a file. Give the run folder that it was exported from.")
     config, robot, _ = stored = source.read(student.config.registry)
     own = student.robot
-    if robot.name != own.name or not np.allclose(*(np.r_[x.default_pose, x.kp, x.kd] for x in (robot, own))):
+    theirs, ours = (np.r_[x.default_pose, x.kp, x.kd] for x in (robot, own))
+    if robot.name != own.name or not np.allclose(theirs, ours):
         raise UserError(
             f"The teacher {name} was made for {robot.name!r}, and the student's robot {own.name!r} is another or has "
             "another pose or other gains. Train two for it, and give --config.diffusion.teachers=RUN,RUN."

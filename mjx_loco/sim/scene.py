@@ -18,7 +18,7 @@ from flax import struct
 from mjx_loco.sim import contact
 from mjx_loco.sim.contact import Contact
 from mjx_loco.sim.robot import FRONT, LEFT, LEGS, Robot
-from mjx_loco.sim.spatial import Quat, T, Vec
+from mjx_loco.sim.spatial import Quat, Vec
 from mjx_loco.sim.terrain import Terrain, Tile
 
 _GROUND_RADIUS = 1.0
@@ -78,7 +78,7 @@ def material_fields(model: mujoco.MjModel, material: Material) -> dict[str, jax.
     }
 
 
-def _each(query: Callable[..., T], *calls: tuple[Any, ...]) -> list[T]:
+def _each[T](query: Callable[..., T], *calls: tuple[Any, ...]) -> list[T]:
     """`[query(*call) for call in calls]`. On a CPU it is a loop, which XLA does not fuse across: fused, it is 100
     times slower there."""
     results = jax.lax.platform_dependent(

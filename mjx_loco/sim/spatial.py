@@ -3,13 +3,11 @@
 XLA vectorises these over robots. It does not vectorise arrays whose last axis has length 3.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from flax import struct
-
-T = TypeVar("T")
 
 
 class Vec(struct.PyTreeNode):
@@ -82,6 +80,6 @@ class Quat(struct.PyTreeNode):
         return jnp.arctan2(2 * (w * v.z + v.x * v.y), 1 - 2 * (v.y**2 + v.z**2))
 
 
-def select(condition: Any, if_true: T, if_false: T) -> T:
+def select[T](condition: Any, if_true: T, if_false: T) -> T:
     """`jnp.where` over pytrees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)

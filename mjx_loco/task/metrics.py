@@ -77,7 +77,7 @@ class Reporter:
     def means(self, metrics: Metrics, frontier: Any) -> dict[str, float]:
         """By name, from summed tallies in NumPy. One with no samples is left out."""
         row = {
-            f"{group}/{label}": total / count
+            f"{group}/{label}": float(total / count)
             for group, labels in self.labels.items()
             for label, total, count in zip(labels, *metrics[group], strict=True)
             if count

@@ -13,9 +13,8 @@ from mjx_loco.sim.spatial import Quat, Vec
 from mjx_loco.sim.terrain import Terrain, Tile
 from mjx_loco.task.commands import Command
 
-_X, _Y = (axis.astype(np.float32) for axis in np.meshgrid(np.arange(-4, 7) * 0.1, [-0.15, 0, 0.15]))
-SCAN_MIRROR = mirror.Mirror(tuple(np.arange(_X.size).reshape(_X.shape)[::-1].ravel().tolist()), (1.0,) * _X.size)
-_X, _Y = _X.ravel(), _Y.ravel()
+_X, _Y = (axis.astype(np.float32).ravel() for axis in np.meshgrid(np.arange(-4, 7) * 0.1, [-0.15, 0, 0.15]))
+SCAN_MIRROR = mirror.Mirror(tuple(np.arange(_X.size).reshape(3, -1)[::-1].ravel().tolist()), (1.0,) * _X.size)
 _UNDER = np.abs(_X) < 0.35
 _SPINE = np.flatnonzero(_UNDER & (_Y == 0))[::3]
 _PATH = np.flatnonzero((_X > -0.35) & (_X < 0.45) & (_Y == 0))
