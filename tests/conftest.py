@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 import subprocess
@@ -25,6 +26,14 @@ KINDS = {"flat": patterns.OPEN_GROUND} | patterns.KINDS
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("quick")
 runtime.use_compilation_cache()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """A test of the link runs in real time, so the other worker waits for it."""
+    with open(__file__) as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX if "linked" in item.fixturenames else fcntl.LOCK_SH)
+        return (yield)
 
 
 def make_config(source="configs/go1.py", **overrides):
