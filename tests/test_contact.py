@@ -59,6 +59,32 @@ def test_sphere_distance_is_that_to_the_nearest_block(x, y, clearance):
     assert sphere(blocks, x, y, z)[0].distance == pytest.approx(np.linalg.norm(gaps, axis=1).min() - RADIUS, abs=1e-5)
 
 
+@given(st.floats(-0.06, 0.06), st.floats(0.002, 0.26), st.integers(0, 63))
+def test_sphere_under_a_tread_is_as_far_from_it_as_from_mujocos_boxes(x, z, shift):
+    stairs = tile("stairs_open").replace(shift=float(shift))
+    patch = TERRAIN.patch(stairs, jnp.array(RISER), jnp.array(0.0))
+    overhang, plank = float(patch.overhang), float(patch.plank)
+    assert 0 < overhang < 0.1
+    model = mujoco.MjModel.from_xml_string(f"""<mujoco><worldbody>
+        <geom size="{RADIUS}" pos="{RISER + x} 0 {z}"/><geom type="plane" size="9 9 1"/>
+        <geom type="box" pos="{RISER + 1} 0 {RISE - plank / 2}" size="1 1 {plank / 2}"/>
+        <geom type="box" pos="{RISER + 1 + overhang} 0 0" size="1 1 {RISE}"/></worldbody></mujoco>""")
+    data, ends = mujoco.MjData(model), np.zeros((3, 6))
+    mujoco.mj_kinematics(model, data)
+    distances = np.array([mujoco.mj_geomDistance(model, data, 0, other, 1, ends[other - 1]) for other in (1, 2, 3)])
+    first, second = np.sort(distances)[:2]
+    assume(-RADIUS + 1e-3 < first < 0.01 and abs(first) > 1e-4 and second > first + 1e-3)
+    touch, (on_sphere, on_ground) = sphere(stairs, RISER + x, 0.0, z)[0], ends[distances.argmin()].reshape(2, 3)
+    assert touch.distance == pytest.approx(first, abs=1e-5)
+    np.testing.assert_allclose(touch.normal.array(), (on_sphere - on_ground) / first, atol=1e-3)
+
+
+def test_a_foot_driven_into_a_tread_from_below_is_sent_back_down():
+    touch, _ = sphere(tile("stairs_open").replace(shift=63.0), RISER + 0.04, 0.1, RISE - 0.03)
+    assert touch.distance < -RADIUS
+    assert touch.normal.z == -1
+
+
 def test_centre_inside_a_riser_leaves_sideways_and_keeps_its_floor():
     wall, floor = sphere(tile("stairs_up"), RISER + 0.01, 0.1, 0.02)
     assert (wall.distance, *wall.normal.array()) == pytest.approx([-0.033, -1, 0, 0], abs=1e-5)

@@ -110,7 +110,7 @@ _FIXED: dict[str, Option] = {
     "terrain.max_slope": Option(35.0, (0, 50), "Degrees, the top level's slopes"),
     "terrain.max_roughness": Option(0.08, (0, 1), "m, the top level's rough ground", "length"),
     "terrain.max_block": Option(0.2, (0, 2), "m, from the lowest block to the highest", "climb"),
-    "terrain.tread": _range((0.24, 0.36), (0.05, 5), "m, treads and the cells of other terrain", "tread"),
+    "terrain.tread": _range((0.22, 0.38), (0.05, 5), "m, treads and the cells of other terrain", "tread"),
     "terrain.width": Option(64, (2, 4096), "Cells after which rough ground and blocks repeat"),
     "terrain.max_slant": Option(0.7, (0, 1.2), "rad, the largest angle at which terrain is crossed"),
     "terrain.max_lag": Option(2.0, _POSITIVE, "m behind the commanded distance at which a robot has failed", "length"),
@@ -133,7 +133,7 @@ _FIXED: dict[str, Option] = {
     "commands.free.body_height": Option(0.37, (0.01, 5), "m, the height that they start from", "height"),
     "commands.free.step_height": Option(0.04, (0, 2), "m, the step that their actions are added to", "length"),
     "commands.free.duty": Option((0.68, 0.52), (0.1, 0.9), "Their clock's duty factor, likewise", shape="fixed"),
-    "commands.free.terrain_speed": _range((0.25, 1.0), (0, 20), "m/s, their speed off flat ground", "speed"),
+    "commands.free.terrain_speed": _range((0.2, 1.15), (0, 20), "m/s, their speed off flat ground", "speed"),
     "commands.free.cruise_share": Option(0.5, _SHARE, "Share of their commands on flat ground drawn as off it"),
     "commands.curriculum": Option("limits", list(speeds.CURRICULA), "How vx and the yaw rate widen"),
     "commands.march": Option(False, None, "Step on the spot at zero velocity, instead of standing"),
@@ -231,13 +231,15 @@ _FIXED: dict[str, Option] = {
     "ppo.minibatches": Option(ByDevice(4, 8), (1, 1024), "In each pass; it must divide the robots of each device"),
     "ppo.optimizer": Option("muon", ["muon", "adam"], "For the hidden layers' kernels; other weights always use Adam"),
     "ppo.learning_rate": Option(
-        ByDevice(3e-3, 1e-3), (1e-5, 0.1), "The critic's rate, and the most that the actor's may be"
+        ByDevice(3e-3, 2e-3), (1e-5, 0.1), "The critic's rate, and the most that the actor's may be"
     ),
-    "ppo.target_kl": Option(0.02, (1e-5, 1), "The actor's rate adapts to hold this divergence per iteration"),
+    "ppo.target_kl": Option(
+        ByDevice(0.02, 0.03), (1e-5, 1), "The actor's rate adapts to hold this divergence per iteration"
+    ),
     "ppo.clip": Option(0.2, (0.001, 1), "Of the probability ratio"),
-    "ppo.entropy": Option(ByDevice(0.005, 0.002), _SHARE, "Weight of the entropy bonus at first"),
+    "ppo.entropy": Option(0.005, _SHARE, "Weight of the entropy bonus at first"),
     "ppo.half_life": Option(
-        ByDevice(500, 0),
+        ByDevice(500, 700),
         (0, 1e9),
         "Iterations in which it and `ppo.target_kl` fall halfway to their floor; 0 for never",
     ),

@@ -37,13 +37,24 @@ def _open_side(patch: Patch, z: jax.Array) -> tuple[jax.Array, jax.Array]:
 
     A centre that has entered a riser belongs to the lower tread, or the robot would be thrown up the step.
     """
-    ways = []
+    ways, into_plank = [], jnp.maximum(z - reduce(jnp.maximum, (cell.height for cell in patch.cells)) + patch.plank, 0)
     for index, cell in enumerate(patch.cells):
         x = jnp.maximum(patch.x, 0) if index >= 2 else jnp.minimum(patch.x, 0)
         y = jnp.maximum(patch.y, 0) if index % 2 else jnp.minimum(patch.y, 0)
-        ways.append((x - patch.x) ** 2 + (y - patch.y) ** 2 + jnp.maximum(cell.at(x, y) - z, 0) ** 2)
+        across = jnp.abs(x - patch.x)
+        across = jnp.minimum(across, jnp.maximum(across - patch.overhang, 0) + into_plank)
+        ways.append(across**2 + (y - patch.y) ** 2 + jnp.maximum(cell.at(x, y) - z, 0) ** 2)
     ahead = jnp.minimum(ways[2], ways[3]) <= jnp.minimum(ways[0], ways[1])
     return ahead, jnp.where(ahead, ways[3] <= ways[2], ways[1] <= ways[0])
+
+
+def _under_tread(gap: jax.Array, below: jax.Array, out: Vec, overhang: jax.Array) -> tuple[jax.Array, Vec]:
+    """The distance and the normal of the nearer of a tread and the riser under it, from a point that is `gap` before
+    the tread's nose and `below` its underside."""
+    away, down = Vec(out.x * jnp.maximum(gap, 0), out.y, -jnp.maximum(below, 0)), Vec(out.y, out.y, out.y - 1)
+    inside = select(gap > below, (gap, out), (below, down))
+    distance, normal = select(inside[0] > 0, (away.norm(), away.unit()), inside)
+    return select(distance < gap + overhang, (distance, normal), (gap + overhang, out))
 
 
 def sphere(patch: Patch, centre: Vec, radius: Any) -> tuple[Contact, Contact]:
@@ -57,13 +68,15 @@ def sphere(patch: Patch, centre: Vec, radius: Any) -> tuple[Contact, Contact]:
     def touch(distance: jax.Array, normal: Vec) -> Contact:
         return Contact(distance - radius, normal, centre - normal * radius)
 
-    def wall(exists: jax.Array, top: jax.Array, out: Vec, gap: jax.Array) -> Contact:
+    def wall(exists: jax.Array, top: jax.Array, out: Vec, gap: jax.Array, overhung: bool = False) -> Contact:
         to_edge = Vec(out.x * gap, out.y * gap, z - top)
-        distance, normal = select(z > top, (to_edge.norm(), to_edge.unit()), (gap, out))
+        side = _under_tread(gap, top - patch.plank - z, out, patch.overhang) if overhung else (gap, out)
+        distance, normal = select(z > top, (to_edge.norm(), to_edge.unit()), side)
         return touch(jnp.where(exists, distance, FAR), normal)
 
     up = Vec(-floor.slope_x, -floor.slope_y, zero + 1).unit()
-    wall_x = wall(across_x.at(0, y) > floor.at(0, y) + _FLUSH, across_x.at(0, y), Vec(out_x, zero, zero), out_x * x)
+    tread = across_x.at(0, y)
+    wall_x = wall(tread > floor.at(0, y) + _FLUSH, tread, Vec(out_x, zero, zero), out_x * x, overhung=True)
     wall_y = wall(across_y.at(x, 0) > floor.at(x, 0) + _FLUSH, across_y.at(x, 0), Vec(zero, out_y, zero), out_y * y)
     juts = diagonal.height > jnp.maximum(floor.height, jnp.maximum(across_x.height, across_y.height)) + _FLUSH
     away = Vec(x, y, zero)

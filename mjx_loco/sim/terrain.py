@@ -17,6 +17,7 @@ from mjx_loco.errors import UserError
 
 APRON = 3  # level cells between the origin and a pattern that is crossed
 _BEHIND = 2  # level cells behind the origin
+_PLANK = 0.13  # cells, the thickness of a tread that overhangs
 
 Pattern = Callable[[np.random.Generator, int], np.ndarray]
 """Given a width, returns (rows, columns) heights in rises, or (rows, columns, 3) with their changes across x and y.
@@ -33,6 +34,7 @@ class Kind(NamedTuple):
     sloped: bool = False  # the limit is an angle in degrees
     open: bool = False  # the pattern repeats along x too, and robots roam on it under any command
     cell: float = 0.0  # m, if it is not drawn from `terrain.tread`
+    overhang: float = 0.0  # cells; each tile's risers that face along x stand back under their treads by up to this
 
 
 class Tile(struct.PyTreeNode):
@@ -59,6 +61,8 @@ class Patch(NamedTuple):
     x: jax.Array  # the point's offset from the vertex
     y: jax.Array
     cells: tuple[Plane, ...]  # behind right, behind left, ahead right, ahead left
+    overhang: jax.Array
+    plank: jax.Array
 
 
 def pick(values: Sequence[Any], index: Any) -> Any:
@@ -119,10 +123,11 @@ class Terrain:
         cells = (
             Plane(unit[..., i] * tile.rise, unit[..., i + 1] * grade, unit[..., i + 2] * grade) for i in (0, 3, 6, 9)
         )
-        return Patch(x - row * tile.cell, y - column * tile.cell, tuple(cells))
+        overhang = self.of(tile.kind, "overhang") * tile.cell * (tile.shift + 1) / width
+        return Patch(x - row * tile.cell, y - column * tile.cell, tuple(cells), overhang, _PLANK * tile.cell)
 
     def height(self, tile: Tile, x: jax.Array, y: jax.Array) -> jax.Array:
-        dx, dy, cells = self.patch(tile, x, y)
+        dx, dy, cells, *_ = self.patch(tile, x, y)
         tops = [cell.at(dx, dy) for cell in cells]
         return jnp.where(dx >= 0, jnp.where(dy >= 0, tops[3], tops[2]), jnp.where(dy >= 0, tops[1], tops[0]))
 
