@@ -117,7 +117,7 @@ def _climbs(run: Path) -> bool:
 
 
 def policy(config: ConfigDict, scratch: Path) -> dict[str, Any]:
-    """Trains to the budget, keeping every checkpoint, and then finds the first that climbs."""
+    """Trains to the budget, keeping every checkpoint, and then finds the first from which all climb."""
     run, reached = scratch / "run", {}
 
     def keep(row: Row | None) -> None:
@@ -128,12 +128,14 @@ def policy(config: ConfigDict, scratch: Path) -> dict[str, Any]:
 
     training.train(config, run, "", keep, BEGAN)
     keep(None)
-    for steps, seconds in reached.items():
+    steady = {"seconds": np.inf, "steps": np.inf}
+    for steps, seconds in reversed(reached.items()):
         for name in ("config.json", "robot.xml"):
             shutil.copy(run / name, scratch / steps)
-        if _climbs(scratch / steps):
-            return {"seconds": seconds, "steps": int(steps)}
-    return {"seconds": np.inf, "steps": np.inf}
+        if not _climbs(scratch / steps):
+            break
+        steady = {"seconds": seconds, "steps": int(steps)}
+    return steady
 
 
 def videos(config: ConfigDict, scratch: Path) -> dict[str, Any]:

@@ -9,7 +9,6 @@ Each figure comes from a process of its own, with an empty compilation cache unl
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -61,6 +60,8 @@ def training(bench: Bench) -> Iterator[Line]:
     ours, peer = bench.default_training(), bench.peer("train", bench.robots)
     yield beside(f"Training, {bench.robots} robots, steps/s", "steps_per_s", ours, peer)
     yield beside("To the first iteration, cold, s", "first_iteration_s", ours, peer)
+    if bench.on_cpu:
+        yield beside("Training on MJX, steps/s", "steps_per_s", bench.ours("train", "engine=mjx"), peer)
     warm = bench._ours("train", cached=str(bench.scratch / "default"))
     yield alone("To the first iteration, warm, s", f"{warm['first_iteration_s']:.0f}")
     yield alone("Peak memory, GB", f"{ours['memory_gb']:.1f}")
@@ -90,16 +91,12 @@ def scaling(bench: Bench) -> Iterator[Line]:
 
 
 def policy(bench: Bench) -> Iterator[Line]:
-    options = (
-        ("total_steps=8e6", "checkpoint_seconds=30") if bench.on_cpu else ("total_steps=5e7", "checkpoint_seconds=8")
-    )
-    runs = [bench.ours("policy", f"seed={seed}", *options) for seed in range(3)]
+    options = ("checkpoint_seconds=60",) if bench.on_cpu else ("total_steps=1e8", "checkpoint_seconds=8")
+    runs = [bench.ours("policy", f"seed={seed}", *options) for seed in range(2, 5)]  # the recipe was tuned on 0 and 1
     for label, key, unit in (("s", "seconds", 1), ("million steps", "steps", 1e6)):
         values = [run[key] / unit for run in runs]
         each = ", ".join(f"{value:.3g}" for value in values)
-        yield alone(
-            f"To four gaits and 15 cm stairs, median of 3 seeds, {label}", f"{statistics.median(values):.3g} ({each})"
-        )
+        yield alone(f"Until four gaits and 15 cm stairs stay passed, worst seed, {label}", f"{max(values):.3g} ({each})")
 
 
 def videos(bench: Bench) -> Iterator[Line]:

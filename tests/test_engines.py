@@ -84,6 +84,16 @@ def test_engines_agree_over_a_trajectory_on_stairs(robot, engines):
     assert np.median(np.abs(c_read.foot_force - x_read.foot_force).max(axis=(0, 2))) < 0.5
 
 
+def test_the_accelerators_form_of_a_step_agrees_with_the_c_engine(robot, config, engines, monkeypatch):
+    physics, targets = stumbling(robot)
+    c, _ = simulate(engines["mujoco"], physics, targets[:8], "stairs_open")
+    monkeypatch.setattr(jax.lax, "platform_dependent", lambda *arguments, cpu, default: default(*arguments))
+    simulator = Simulator(robot, TERRAIN, "mjx", config.sim.substeps, config.sim.iterations)
+    x, readings = simulate(jax.jit(jax.vmap(simulator.step)), physics, targets[:8], "stairs_open")
+    assert readings.foot_force.max() > 100
+    assert np.median(np.abs(c.qpos - x.qpos).max(axis=(0, 2))) < 1e-4
+
+
 def test_engines_agree_on_an_actuator_net():
     robot = read_robot(make_config("configs/go1.py:report").robot)
     steps = (jax.jit(jax.vmap(Simulator(robot, TERRAIN, name, 2, 4).step)) for name in ("mujoco", "mjx"))

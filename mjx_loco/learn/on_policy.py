@@ -17,7 +17,7 @@ class OnPolicy(ABC):
     def __init__(self, config: ConfigDict, env: Environment) -> None:
         self.config, self.env, self.devices = config, env, Devices()
         self.steps_per_iteration: int = config.num_envs * config.ppo.rollout_steps
-        self.start = compiled(self._start, out_shardings=self.devices.shardings)
+        self.start = compiled(self._start, once=True, out_shardings=self.devices.shardings)
         self.placed = self.devices.placed
         self.collect = self.devices.rollouts(partial(rollout.collect, env, config.ppo.rollout_steps), env.on_host)
 

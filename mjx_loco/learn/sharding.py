@@ -23,9 +23,10 @@ GPU_OPTIONS: dict[str, Any] = {
 }
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    """`jax.jit` for a whole program."""
-    return jax.jit(function, compiler_options=GPU_OPTIONS if jax.default_backend() == "gpu" else None, **options)
+def compiled(function: Callable[..., Any], once: bool = False, **options: Any) -> Any:
+    """`jax.jit` for a whole program. For one that runs `once`, optimised code would take longer to make than it saves."""
+    flags = {"gpu": GPU_OPTIONS, "cpu": {"xla_backend_optimization_level": 0} if once else None}
+    return jax.jit(function, compiler_options=flags.get(jax.default_backend()), **options)
 
 
 class Devices:

@@ -16,7 +16,13 @@ _FLUSH = 1e-3  # m; a smaller step between cells is a seam, not a wall
 class Contact(NamedTuple):
     distance: jax.Array  # between the surfaces; negative when they overlap
     normal: Vec  # out of the ground
-    point: Vec  # on the robot's surface
+    centre: Vec  # of the sphere that touches; on a shaft, of the one inside it
+    radius: Any
+
+    @property
+    def point(self) -> Vec:
+        """On the robot's surface. As a field, XLA would work out the whole contact again for each coordinate."""
+        return self.centre - self.normal * self.radius
 
 
 def deepest(*contacts: Contact) -> Contact:
@@ -66,7 +72,7 @@ def sphere(patch: Patch, centre: Vec, radius: Any) -> tuple[Contact, Contact]:
     out_x, out_y, zero = jnp.where(ahead, 1.0, -1.0), jnp.where(left, 1.0, -1.0), jnp.zeros_like(z)
 
     def touch(distance: jax.Array, normal: Vec) -> Contact:
-        return Contact(distance - radius, normal, centre - normal * radius)
+        return Contact(distance - radius, normal, centre, radius)
 
     def wall(exists: jax.Array, top: jax.Array, out: Vec, gap: jax.Array, overhung: bool = False) -> Contact:
         to_edge = Vec(out.x * gap, out.y * gap, z - top)
@@ -103,7 +109,7 @@ def shaft(patch: Patch, middle: Vec, half: Vec, radius: Any) -> Contact:
         exists = (jnp.abs(after - before) > _FLUSH) & (jnp.abs(along) < 1) & (du * dz <= 0) & (length > _FLUSH)
         normal = across * (out * normal_u) + Vec(zero, zero, normal_z)
         distance = jnp.where(exists, u * normal_u + z * normal_z - radius, FAR)
-        return Contact(distance, normal, middle + half * jnp.clip(along, -1, 1) - normal * radius)
+        return Contact(distance, normal, middle + half * jnp.clip(along, -1, 1), radius)
 
     cells = patch.cells
     behind_x, ahead_x = select(left, (cells[1], cells[3]), (cells[0], cells[2]))
