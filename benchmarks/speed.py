@@ -96,7 +96,9 @@ def policy(bench: Bench) -> Iterator[Line]:
     for label, key, unit in (("s", "seconds", 1), ("million steps", "steps", 1e6)):
         values = [run[key] / unit for run in runs]
         each = ", ".join(f"{value:.3g}" for value in values)
-        yield alone(f"Until four gaits and 15 cm stairs stay passed, worst seed, {label}", f"{max(values):.3g} ({each})")
+        yield alone(
+            f"Until four gaits and 15 cm stairs stay passed, worst seed, {label}", f"{max(values):.3g} ({each})"
+        )
 
 
 def videos(bench: Bench) -> Iterator[Line]:

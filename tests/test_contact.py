@@ -61,7 +61,7 @@ def test_sphere_distance_is_that_to_the_nearest_block(x, y, clearance):
 
 @given(st.floats(-0.06, 0.06), st.floats(0.002, 0.26), st.integers(0, 63))
 def test_sphere_under_a_tread_is_as_far_from_it_as_from_mujocos_boxes(x, z, shift):
-    stairs = tile("stairs_open").replace(shift=float(shift))
+    stairs = tile("stairs_nosed").replace(shift=float(shift))
     patch = TERRAIN.patch(stairs, jnp.array(RISER), jnp.array(0.0))
     overhang, plank = float(patch.overhang), float(patch.plank)
     assert 0 < overhang < 0.1
@@ -80,7 +80,7 @@ def test_sphere_under_a_tread_is_as_far_from_it_as_from_mujocos_boxes(x, z, shif
 
 
 def test_a_foot_driven_into_a_tread_from_below_is_sent_back_down():
-    touch, _ = sphere(tile("stairs_open").replace(shift=63.0), RISER + 0.04, 0.1, RISE - 0.03)
+    touch, _ = sphere(tile("stairs_nosed").replace(shift=63.0), RISER + 0.04, 0.1, RISE - 0.03)
     assert touch.distance < -RADIUS
     assert touch.normal.z == -1
 

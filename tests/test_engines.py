@@ -86,10 +86,10 @@ def test_engines_agree_over_a_trajectory_on_stairs(robot, engines):
 
 def test_the_accelerators_form_of_a_step_agrees_with_the_c_engine(robot, config, engines, monkeypatch):
     physics, targets = stumbling(robot)
-    c, _ = simulate(engines["mujoco"], physics, targets[:8], "stairs_open")
+    c, _ = simulate(engines["mujoco"], physics, targets[:8], "stairs_nosed")
     monkeypatch.setattr(jax.lax, "platform_dependent", lambda *arguments, cpu, default: default(*arguments))
     simulator = Simulator(robot, TERRAIN, "mjx", config.sim.substeps, config.sim.iterations)
-    x, readings = simulate(jax.jit(jax.vmap(simulator.step)), physics, targets[:8], "stairs_open")
+    x, readings = simulate(jax.jit(jax.vmap(simulator.step)), physics, targets[:8], "stairs_nosed")
     assert readings.foot_force.max() > 100
     assert np.median(np.abs(c.qpos - x.qpos).max(axis=(0, 2))) < 1e-4
 
