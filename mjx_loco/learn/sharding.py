@@ -24,7 +24,7 @@ GPU_OPTIONS: dict[str, Any] = {
 
 
 def compiled(function: Callable[..., Any], once: bool = False, **options: Any) -> Any:
-    """`jax.jit` for a whole program. For one that runs `once`, optimised code would take longer to make than it saves."""
+    """`jax.jit` for a whole program. Optimising one that runs `once` takes longer than it saves."""
     flags = {"gpu": GPU_OPTIONS, "cpu": {"xla_backend_optimization_level": 0} if once else None}
     return jax.jit(function, compiler_options=flags.get(jax.default_backend()), **options)
 
