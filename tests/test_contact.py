@@ -59,12 +59,12 @@ def test_sphere_distance_is_that_to_the_nearest_block(x, y, clearance):
     assert sphere(blocks, x, y, z)[0].distance == pytest.approx(np.linalg.norm(gaps, axis=1).min() - RADIUS, abs=1e-5)
 
 
-@given(st.floats(-0.06, 0.06), st.floats(0.002, 0.26), st.integers(0, 63))
+@given(st.floats(-0.06, 0.14), st.floats(0.002, 0.26), st.integers(0, 63))
 def test_sphere_under_a_tread_is_as_far_from_it_as_from_mujocos_boxes(x, z, shift):
     stairs = tile("stairs_nosed").replace(shift=float(shift))
     patch = TERRAIN.patch(stairs, jnp.array(RISER), jnp.array(0.0))
     overhang, plank = float(patch.overhang), float(patch.plank)
-    assert 0 < overhang < 0.1
+    assert overhang == pytest.approx(0.45 * CELL * (shift + 1) / 64)
     model = mujoco.MjModel.from_xml_string(f"""<mujoco><worldbody>
         <geom size="{RADIUS}" pos="{RISER + x} 0 {z}"/><geom type="plane" size="9 9 1"/>
         <geom type="box" pos="{RISER + 1} 0 {RISE - plank / 2}" size="1 1 {plank / 2}"/>
@@ -112,3 +112,21 @@ def test_shin_on_an_edge_agrees_with_mujocos_capsule(lean, along, gap, sideways)
     touch = shaft(tile("stairs_up"), middle, half)
     assert touch.distance == pytest.approx(mujoco.mj_geomDistance(model, data, 0, 1, 1, None), abs=1e-4)
     np.testing.assert_allclose(touch.normal.array(), out, atol=1e-4)
+
+
+@given(st.floats(0.5, 1.4), st.floats(-0.03, 0.03), st.floats(0.002, 0.03))
+def test_shin_under_a_tread_agrees_with_mujocos_capsule(lean, along, gap):
+    stairs = tile("stairs_nosed").replace(shift=63.0)
+    plank = float(TERRAIN.patch(stairs, jnp.array(RISER), jnp.array(0.0)).plank)
+    axis, out = np.array([-np.cos(lean), 0, np.sin(lean)]), np.array([-np.sin(lean), 0, -np.cos(lean)])
+    middle, half = np.array([RISER, 0.1, RISE - plank]) + gap * out + along * axis, 0.1 * axis
+    ends = " ".join(map(str, [*(middle - half), *(middle + half)]))
+    model = mujoco.MjModel.from_xml_string(f"""<mujoco><worldbody>
+        <geom type="box" pos="{RISER + 1} 0 {RISE - plank / 2}" size="1 1 {plank / 2}"/>
+        <geom type="capsule" size="0.01" fromto="{ends}"/></worldbody></mujoco>""")
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    touch = shaft(stairs, middle, half)
+    assert touch.distance == pytest.approx(mujoco.mj_geomDistance(model, data, 0, 1, 1, None), abs=1e-4)
+    np.testing.assert_allclose(touch.normal.array(), out, atol=1e-4)
+    assert shaft(stairs, middle + (0.1, 0, 0.2), half).distance > 0.5  # the same shin on top of the tread

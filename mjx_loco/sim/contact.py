@@ -97,16 +97,18 @@ def shaft(patch: Patch, middle: Vec, half: Vec, radius: Any) -> Contact:
     """Where the side of a capsule, from `middle - half` to `middle + half`, meets the edge of a step."""
     ahead, left, zero = patch.x >= 0, patch.y >= 0, jnp.zeros_like(patch.x)
 
-    def edge(before: jax.Array, after: jax.Array, across: Vec, offset: jax.Array) -> Contact:
+    def edge(before: jax.Array, after: jax.Array, across: Vec, offset: jax.Array, overhung: Any) -> Contact:
         out = jnp.where(after > before, -1.0, 1.0)  # along `across`, towards the lower side
         # In the vertical plane across the edge, with the edge at the origin.
         u, z = out * offset, middle.z - jnp.maximum(before, after)
         du, dz = out * half.dot(across), half.z
-        length = jnp.sqrt(du**2 + dz**2 + 1e-12)
+        # A shaft that points into the step touches it with an end first, unless that end goes under the tread.
+        under = (du * dz > 0) & overhung & (z - jnp.abs(dz) < -patch.plank)
+        z, length = z + under * patch.plank, jnp.sqrt(du**2 + dz**2 + 1e-12)
         along = -(u * du + z * dz) / length**2
-        normal_u, normal_z = jnp.abs(dz) / length, jnp.abs(du) / length
-        # A shaft that points into the step, or lies along it, touches it with an end first.
-        exists = (jnp.abs(after - before) > _FLUSH) & (jnp.abs(along) < 1) & (du * dz <= 0) & (length > _FLUSH)
+        normal_u, normal_z = jnp.abs(dz) / length, jnp.where(under, -1, 1) * jnp.abs(du) / length
+        crosses = (jnp.abs(along) < 1) & (length > _FLUSH)
+        exists = (jnp.abs(after - before) > _FLUSH) & crosses & ((du * dz <= 0) | under)
         normal = across * (out * normal_u) + Vec(zero, zero, normal_z)
         distance = jnp.where(exists, u * normal_u + z * normal_z - radius, FAR)
         return Contact(distance, normal, middle + half * jnp.clip(along, -1, 1), radius)
@@ -115,6 +117,6 @@ def shaft(patch: Patch, middle: Vec, half: Vec, radius: Any) -> Contact:
     behind_x, ahead_x = select(left, (cells[1], cells[3]), (cells[0], cells[2]))
     right_y, left_y = select(ahead, (cells[2], cells[3]), (cells[0], cells[1]))
     return deepest(
-        edge(behind_x.at(0, patch.y), ahead_x.at(0, patch.y), Vec(1.0, 0.0, 0.0), patch.x),
-        edge(right_y.at(patch.x, 0), left_y.at(patch.x, 0), Vec(0.0, 1.0, 0.0), patch.y),
+        edge(behind_x.at(0, patch.y), ahead_x.at(0, patch.y), Vec(1.0, 0.0, 0.0), patch.x, patch.overhang > 0),
+        edge(right_y.at(patch.x, 0), left_y.at(patch.x, 0), Vec(0.0, 1.0, 0.0), patch.y, False),
     )
