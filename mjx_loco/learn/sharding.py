@@ -21,11 +21,13 @@ GPU_OPTIONS: dict[str, Any] = {
     "xla_gpu_gemm_rewrite_size_threshold": 4000,
     "xla_gpu_autotune_level": 0,
 }
+RUN_ONCE = {"xla_backend_optimization_level": 0}  # optimising takes longer than it saves
+_FOR_MJX = {"xla_cpu_experimental_ynn_fusion_type": ""}  # through YNNPACK, a step of MJX takes twice as long
 
 
-def compiled(function: Callable[..., Any], once: bool = False, **options: Any) -> Any:
-    """`jax.jit` for a whole program. Optimising one that runs `once` takes longer than it saves."""
-    flags = {"gpu": GPU_OPTIONS, "cpu": {"xla_backend_optimization_level": 0} if once else None}
+def compiled(function: Callable[..., Any], on_cpu: dict[str, Any] | None = _FOR_MJX, **options: Any) -> Any:
+    """`jax.jit` for a whole program, with XLA's options for the device."""
+    flags = {"gpu": GPU_OPTIONS, "cpu": on_cpu}
     return jax.jit(function, compiler_options=flags.get(jax.default_backend()), **options)
 
 
@@ -39,7 +41,8 @@ class Devices:
 
     def on_each(self, function: Callable[..., Any], *specs: P) -> Any:
         """Runs a function on each device's robots. Its results must be the same on all."""
-        return compiled(jax.shard_map(function, mesh=self.mesh, in_specs=specs, out_specs=SAME, check_vma=False))
+        sharded = jax.shard_map(function, mesh=self.mesh, in_specs=specs, out_specs=SAME, check_vma=False)
+        return compiled(sharded, on_cpu=None)
 
     def rollouts(self, collect: Callable[..., Any], on_host: bool) -> Any:
         """`collect` is `rollout.collect` from its argument `agent` on."""
