@@ -73,7 +73,6 @@ _AS_PUBLISHED: Options = {
     "commands.free.terrain_speed": (0.25, 1.0),
     "terrain.flat_share": 0.3,
     "terrain.share.stairs_nosed": 0.0,
-    "terrain.tread": (0.24, 0.36),
     "terrain.min_gait_match": 0.78,
     "rewards.off_flat.collision": 0.7,
     "rewards.early": 1.0,

@@ -102,7 +102,7 @@ _FIXED: dict[str, Option] = {
     "terrain.ways": Option(
         (0.88, 0.08, 0.0, 0.04), _SHARE, "Shares that cross forwards, backwards, sideways and any way", shape="fixed"
     ),
-    "terrain.free_ways": Option((0.3, 0.25, 0.3, 0.15), _SHARE, "The same, of those told no gait", shape="fixed"),
+    "terrain.free_ways": Option((0.5, 0.2, 0.2, 0.1), _SHARE, "The same, of those told no gait", shape="fixed"),
     "terrain.levels": Option(10, (1, 100), "Levels of difficulty"),
     "terrain.start_level": Option(2, (0, 99), "The highest level that robots start on"),
     "terrain.demotion": Option(0.25, (0, 10), "Levels lost by getting stuck or leaving the gait"),
@@ -110,7 +110,7 @@ _FIXED: dict[str, Option] = {
     "terrain.max_slope": Option(35.0, (0, 50), "Degrees, the top level's slopes"),
     "terrain.max_roughness": Option(0.08, (0, 1), "m, the top level's rough ground", "length"),
     "terrain.max_block": Option(0.2, (0, 2), "m, from the lowest block to the highest", "climb"),
-    "terrain.tread": _range((0.22, 0.38), (0.05, 5), "m, treads and the cells of other terrain", "tread"),
+    "terrain.tread": _range((0.24, 0.36), (0.05, 5), "m, treads and the cells of other terrain", "tread"),
     "terrain.width": Option(64, (2, 4096), "Cells after which rough ground and blocks repeat"),
     "terrain.max_slant": Option(0.7, (0, 1.2), "rad, the largest angle at which terrain is crossed"),
     "terrain.max_lag": Option(2.0, _POSITIVE, "m behind the commanded distance at which a robot has failed", "length"),

@@ -170,7 +170,7 @@ class Robot:
             abs(self.link_offsets[:, 0, 1].sum() + self.foot_offsets[0, 1]),
         )
         strength = float(self.torque_limits.mean()) / (27.65 * size.torque)
-        tread = max(min(size.length, 1.0), round(3.7 * float(np.linalg.norm(self.foot_offsets[0])), 3))
+        tread = max(min(size.length, 1.0), round(3.6 * float(np.linalg.norm(self.foot_offsets[0])), 3))
         return size._replace(
             drop=round(-float(self.link_offsets[:2, :, 2].sum(0).mean()), 3) + 0,
             tread=tread,

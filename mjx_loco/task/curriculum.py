@@ -43,7 +43,13 @@ class TerrainCurriculum:
             kinds[MAP], share = registry.height_map.kind(scale), self.config.map.share
             shares = {name: (1 - share) * each for name, each in shares.items()} | {MAP: share}
         self.terrain = Terrain({FLAT: OPEN_GROUND} | kinds, self.config.width)
-        self._odds = [self.config.flat_share, *((1 - self.config.flat_share) * share for share in shares.values())]
+        # An overhang is left to robots that choose their gait. It slows the learning of a bound or a hop on plain stairs.
+        every = np.array([*shares.values()])
+        plain = every * [not kind.overhang for kind in kinds.values()]
+        self._free_odds, self._odds = map(self._with_flat, (every, plain if plain.any() else every))
+
+    def _with_flat(self, shares: np.ndarray) -> list[float]:
+        return [self.config.flat_share, *(1 - self.config.flat_share) * shares / shares.sum()]
 
     def roaming(self, level: TerrainLevel) -> jax.Array:
         """On open ground, with nothing to cross."""
@@ -63,7 +69,8 @@ class TerrainCurriculum:
         index = draw.choice(u["gait"], sampling.gait_odds(self.commands))
         free = pick([name == gait.FREE for name in names], index)
         way = jnp.where(free, draw.choice(u["way"], config.free_ways), draw.choice(u["way"], config.ways))
-        return TerrainLevel(draw.choice(u["kind"], self._odds), index, way, jnp.floor(u["level"]))
+        kind = jnp.where(free, draw.choice(u["kind"], self._free_odds), draw.choice(u["kind"], self._odds))
+        return TerrainLevel(kind, index, way, jnp.floor(u["level"]))
 
     def draw_route(self, key: jax.Array, level: TerrainLevel) -> Route:
         config, terrain = self.config, self.terrain
