@@ -64,7 +64,7 @@ def test_sphere_under_a_tread_is_as_far_from_it_as_from_mujocos_boxes(x, z, shif
     stairs = tile("stairs_nosed").replace(shift=float(shift))
     patch = TERRAIN.patch(stairs, jnp.array(RISER), jnp.array(0.0))
     overhang, plank = float(patch.overhang), float(patch.plank)
-    assert overhang == pytest.approx(0.3 * CELL * (shift + 1) / 64)
+    assert overhang == pytest.approx(0.45 * CELL * ((shift + 1) / 64) ** 2)
     model = mujoco.MjModel.from_xml_string(f"""<mujoco><worldbody>
         <geom size="{RADIUS}" pos="{RISER + x} 0 {z}"/><geom type="plane" size="9 9 1"/>
         <geom type="box" pos="{RISER + 1} 0 {RISE - plank / 2}" size="1 1 {plank / 2}"/>

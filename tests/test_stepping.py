@@ -41,3 +41,10 @@ def test_the_reflex_outlasts_its_estimate_and_then_fades(robot):
     lift = walked(robot, [2.0] * 5 + [0.0] * 95)[0][..., 2]
     assert np.ptp(lift[5:25], axis=0).max() > 0.12
     assert np.ptp(lift[70:], axis=0).max() < 0.05
+
+
+def test_a_step_down_brings_a_tall_slow_robot_to_the_default_height_and_clock(robot):
+    (tall, slow), (low, quick) = (walked(robot, [riser] * 40) for riser in (0.0, -1.5))
+    assert np.median((low - tall)[10:, :, 2]) == pytest.approx(0.37 - 0.3, abs=0.02)
+    assert (quick[-1] - quick[9]) / 30 / 0.02 == pytest.approx(2.5, abs=0.01)
+    assert slow[-1] < 0.85 * quick[-1]

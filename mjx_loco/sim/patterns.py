@@ -53,7 +53,7 @@ def _fractal(rng: np.random.Generator, width: int) -> np.ndarray:
 OPEN_GROUND = Kind(_flat, 0.0, 0.0, open=True)  # every run has it, under the name `FLAT`
 KINDS = {
     "stairs_up": Kind(_stairs, "max_step", 0.5),
-    "stairs_nosed": Kind(_stairs, "max_step", 0.25, overhang=0.3),
+    "stairs_nosed": Kind(_stairs, "max_step", 0.25, overhang=0.45),
     "stairs_down": Kind(_stairs, "max_step", 0.3, direction=-1.0),
     "slope_up": Kind(_slope, "max_slope", 0.06, sloped=True),
     "slope_down": Kind(_slope, "max_slope", 0.05, direction=-1.0, sloped=True),

@@ -123,7 +123,7 @@ class Terrain:
         cells = (
             Plane(unit[..., i] * tile.rise, unit[..., i + 1] * grade, unit[..., i + 2] * grade) for i in (0, 3, 6, 9)
         )
-        overhang = self.of(tile.kind, "overhang") * tile.cell * (tile.shift + 1) / width
+        overhang = self.of(tile.kind, "overhang") * tile.cell * ((tile.shift + 1) / width) ** 2  # mostly nosings
         return Patch(x - row * tile.cell, y - column * tile.cell, tuple(cells), overhang, _PLANK * tile.cell)
 
     def height(self, tile: Tile, x: jax.Array, y: jax.Array) -> jax.Array:

@@ -35,7 +35,7 @@ class Motion(NamedTuple):
     foot_offset: Vec  # from the trunk, in the heading frame
     foot_height: jax.Array  # of each sole above the ground under it
     rise_ahead: jax.Array  # how much higher the ground is a look-ahead along the way
-    riser: jax.Array  # the highest step up along the way, from under the body to a little beyond it
+    riser: jax.Array  # the highest step along the way, from under the body to a little beyond it; negative if down
     relief: jax.Array  # from the lowest to the highest ground under the body, under the feet and a look-ahead on
 
 
@@ -52,6 +52,7 @@ def measure(
     x, y = (jnp.concatenate(parts) for parts in ((feet.x, ahead.x, around.x), (feet.y, ahead.y, around.y)))
     under_feet, under_ahead, scan = jnp.split(terrain.height(tile, x, y), [4, 8])
     ground, slope_x, slope_y = jnp.matmul(_PLANE_FIT, scan, precision="highest")
+    up, down = (jnp.maximum(sign * jnp.diff(scan[_PATH]), 0).max() for sign in (1, -1))
     near = jnp.concatenate([under_feet, under_ahead, scan[_SPINE]])
     return Motion(
         heading=heading,
@@ -64,6 +65,6 @@ def measure(
         foot_offset=(feet - position).turned(-heading),
         foot_height=feet.z - robot.foot_radius - under_feet,
         rise_ahead=under_ahead - under_feet,
-        riser=jnp.maximum(jnp.diff(scan[_PATH]).max(), 0),
+        riser=jnp.where(2 * up >= down, up, -down),
         relief=near.max() - near.min(),
     )

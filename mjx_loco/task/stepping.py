@@ -16,14 +16,14 @@ SWINGS = ("arc", "triangle")
 _RISING, _FADING = 0.5, 0.06  # the share of the way to a new estimate of the riser that the reflex goes in a step
 _MARGIN = 1.6  # a regression underestimates the highest risers
 _IGNORED = 0.2  # the share of the reflex's range that lifts the feet and does nothing else
+_DROPS = (0.15, 0.7)  # in a Go1's dm, the steps down from which it begins to crouch, and crouches fully
 _SLOWER = 0.15  # the share of its rate that the clock loses at full effort
 _LONGER, _BEHIND = 0.12, 0.11  # a Go1's m by which the stride then grows, and the feet push from further back
 
 
 def felt(riser: jax.Array, estimate: jax.Array) -> jax.Array:
     """The riser that the reflex steps for, in a Go1's dm. It outlasts the estimate, to carry over a tread."""
-    change = estimate - riser
-    return riser + change * jnp.where(change > 0, _RISING, _FADING)
+    return riser + (estimate - riser) * jnp.where(jnp.abs(estimate) > jnp.abs(riser), _RISING, _FADING)
 
 
 class Stepping:
@@ -36,12 +36,22 @@ class Stepping:
         """A higher, taller and slower style for a riser, and the effort from 0 to 1 that it takes."""
         height = jnp.clip(_MARGIN * riser / 10, 0, self.config.reflex)
         effort = jnp.maximum(height / self.config.reflex - _IGNORED, 0) / (1 - _IGNORED)
+        command = self._descending(riser, command)
         climbing = command._replace(
             step_height=jnp.maximum(command.step_height, height * self._length),
             step_frequency=command.step_frequency * (1 - _SLOWER * effort),
             body_height=command.body_height + effort * (self.commands.free.body_height - command.body_height),
         )
         return climbing, effort
+
+    def _descending(self, riser: jax.Array, command: Command) -> Command:
+        """No taller and no slower than the default style. On long, slow legs a robot somersaults down stairs."""
+        care, usual = jnp.clip((-riser - _DROPS[0]) / (_DROPS[1] - _DROPS[0]), 0, 1), self.commands.default
+        return command._replace(
+            body_height=command.body_height - care * jnp.maximum(command.body_height - usual.body_height, 0),
+            step_frequency=command.step_frequency
+            + care * jnp.maximum(usual.step_frequency - command.step_frequency, 0),
+        )
 
     def offsets(self, clock: jax.Array, command: Command, effort: Any) -> jax.Array:
         """Joint offsets that, to first order, step as commanded. Learning starts from this motion."""
