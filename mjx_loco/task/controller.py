@@ -31,7 +31,7 @@ class ControllerState(NamedTuple):
     last_target: jax.Array  # (12,) rad from the default pose
     velocity: jax.Array  # (2,) m/s, the last command's
     heading_error: jax.Array  # () rad, the integral of the commanded less the measured yaw rate
-    riser: jax.Array  # (1,) in a Go1's dm, the height that the reflex lifts the feet for; (0,) if there is no reflex
+    riser: jax.Array  # (1,) in a Go1's dm, the step up or down that the reflex adapts to; (0,) if there is no reflex
     history: jax.Array  # (frames − 1, F), newest first
 
 

@@ -47,10 +47,10 @@ class Stepping:
     def _descending(self, riser: jax.Array, command: Command) -> Command:
         """No taller and no slower than the default style. On long, slow legs a robot somersaults down stairs."""
         care, usual = jnp.clip((-riser - _DROPS[0]) / (_DROPS[1] - _DROPS[0]), 0, 1), self.commands.default
+        height, rate = command.body_height, command.step_frequency
         return command._replace(
-            body_height=command.body_height - care * jnp.maximum(command.body_height - usual.body_height, 0),
-            step_frequency=command.step_frequency
-            + care * jnp.maximum(usual.step_frequency - command.step_frequency, 0),
+            body_height=height - care * jnp.maximum(height - usual.body_height, 0),
+            step_frequency=rate + care * jnp.maximum(usual.step_frequency - rate, 0),
         )
 
     def offsets(self, clock: jax.Array, command: Command, effort: Any) -> jax.Array:
