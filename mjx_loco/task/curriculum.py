@@ -43,7 +43,7 @@ class TerrainCurriculum:
             kinds[MAP], share = registry.height_map.kind(scale), self.config.map.share
             shares = {name: (1 - share) * each for name, each in shares.items()} | {MAP: share}
         self.terrain = Terrain({FLAT: OPEN_GROUND} | kinds, self.config.width)
-        # An overhang is left to robots that choose their gait. It slows the learning of a bound or a hop on plain stairs.
+        # Only robots that choose their gait meet overhangs, which slow the learning of a bound or a hop.
         every = np.array([*shares.values()])
         plain = every * [not kind.overhang for kind in kinds.values()]
         self._free_odds, self._odds = map(self._with_flat, (every, plain if plain.any() else every))
