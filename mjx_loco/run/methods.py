@@ -73,6 +73,7 @@ _AS_PUBLISHED: Options = {
     "commands.free.terrain_speed": (0.25, 1.0),
     "terrain.flat_share": 0.3,
     "terrain.share.stairs_nosed": 0.0,
+    "terrain.gait_demotion": 1.0,
     "terrain.min_gait_match": 0.78,
     "rewards.off_flat.collision": 0.7,
     "rewards.early": 1.0,

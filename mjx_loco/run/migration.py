@@ -25,6 +25,7 @@ _IMPLIED_BY_1 = {  # the values at which later options change nothing
     "control.reflex": 0,
     "terrain.ways": [0.85, 0.1, 0, 0.05],
     "terrain.free_ways": [0.85, 0.1, 0, 0.05],
+    "terrain.gait_demotion": 1,
     "randomization.drop": [0.03, 0.03],
     "ppo.half_life": 0,
     "rewards.early": 1,

@@ -106,6 +106,7 @@ _FIXED: dict[str, Option] = {
     "terrain.levels": Option(10, (1, 100), "Levels of difficulty"),
     "terrain.start_level": Option(2, (0, 99), "The highest level that robots start on"),
     "terrain.demotion": Option(0.25, (0, 10), "Levels lost by getting stuck or leaving the gait"),
+    "terrain.gait_demotion": Option(0.55, (0, 10), "Factor on that, and on a fall's one level, for those told a gait"),
     "terrain.max_step": Option(0.3, (0, 2), "m, the top level's stairs", "climb"),
     "terrain.max_slope": Option(35.0, (0, 50), "Degrees, the top level's slopes"),
     "terrain.max_roughness": Option(0.08, (0, 1), "m, the top level's rough ground", "length"),

@@ -51,6 +51,9 @@ class TerrainCurriculum:
     def _with_flat(self, shares: np.ndarray) -> list[float]:
         return [self.config.flat_share, *(1 - self.config.flat_share) * shares / shares.sum()]
 
+    def _free(self, index: jax.Array) -> jax.Array:
+        return pick([each.name == gait.FREE for each in commands.gaits(self.commands)], index)
+
     def roaming(self, level: TerrainLevel) -> jax.Array:
         """On open ground, with nothing to cross."""
         return self.terrain.of(level.kind, "open")
@@ -64,10 +67,10 @@ class TerrainCurriculum:
         return self.terrain.of(tile.kind, "sloped") * tile.rise / tile.cell
 
     def initial_level(self, key: jax.Array) -> TerrainLevel:
-        config, names = self.config, [each.name for each in commands.gaits(self.commands)]
+        config = self.config
         u = draw.uniform(key, kind=draw.UNIT, gait=draw.UNIT, way=draw.UNIT, level=(0, config.start_level + 1 - 1e-3))
         index = draw.choice(u["gait"], sampling.gait_odds(self.commands))
-        free = pick([name == gait.FREE for name in names], index)
+        free = self._free(index)
         way = jnp.where(free, draw.choice(u["way"], config.free_ways), draw.choice(u["way"], config.ways))
         kind = jnp.where(free, draw.choice(u["kind"], self._free_odds), draw.choice(u["kind"], self._odds))
         return TerrainLevel(kind, index, way, jnp.floor(u["level"]))
@@ -93,7 +96,9 @@ class TerrainCurriculum:
         Robots learn to climb fastest where they mostly get stuck. One that passes the top level goes to a random one,
         so that none is forgotten.
         """
-        fall = jnp.where(self.roaming(level), 2.0, 1.0)  # a push that fells most robots teaches little
-        next_level = jnp.maximum(level.level + passed - fall * fell - self.config.demotion * failed, 0)
+        # One that chooses its gait would learn to step high everywhere, if it mostly failed.
+        share = jnp.where(self._free(level.gait), 1.0, self.config.gait_demotion)
+        fall = jnp.where(self.roaming(level), 2.0, share)  # a push that fells most robots teaches little
+        next_level = jnp.maximum(level.level + passed - fall * fell - share * self.config.demotion * failed, 0)
         again = jnp.floor(self.config.levels * jnp.sqrt(jax.random.uniform(key)))
         return level._replace(level=jnp.where(next_level > self.config.levels - 0.5, again, next_level))
