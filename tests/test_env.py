@@ -47,7 +47,7 @@ def fleet(robot):
 
 @pytest.fixture(scope="module")
 def walking(robot):
-    return Fleet(robot, **{"terrain.start_level": 9, "terrain.demotion": 0.5})
+    return Fleet(robot, **{"terrain.start_level": 9, "terrain.demotion": 0.5, "terrain.gait_demotion": 0.5})
 
 
 def with_episode(state, **changes):
@@ -217,7 +217,7 @@ def test_levels_follow_crossing_in_gait_and_falling_behind(walking):
         return set(walking.step(with_episode(state, physics=physics, progress=changed))[0].level.level[rough].tolist())
 
     assert levels(across, time=5.0, gait_match=4.8) == {5}
-    assert levels(across, time=5.0, gait_match=2.5) == levels(physics, time=5.0, lag=3.0) == {3.5}
+    assert levels(across, time=5.0, gait_match=2.5) == levels(physics, time=5.0, lag=3.0) == {3.5, 3.75}
     assert levels(physics, time=5.0) == {4}
 
 
@@ -234,3 +234,15 @@ def test_flat_share(share):
     curriculum = TerrainCurriculum(make_config(**{"terrain.flat_share": share}), 1.0)
     levels = jax.vmap(curriculum.initial_level)(jax.random.split(jax.random.PRNGKey(0), 4000))
     assert np.mean(levels.kind == FLAT) == pytest.approx(share, abs=0.03)
+
+
+def test_those_told_a_gait_lose_less_of_a_level_and_meet_no_overhang():
+    config = make_config(**{"terrain.demotion": 0.2, "terrain.gait_demotion": 0.5})
+    curriculum, key = TerrainCurriculum(config, 1.0), jax.random.PRNGKey(0)
+    start = jax.vmap(curriculum.initial_level)(jax.random.split(key, 2000))._replace(level=jnp.full(2000, 4.0))
+    free, flat = start.gait == len(config.commands.gaits), start.kind == FLAT
+    nosed = start.kind == curriculum.terrain.names.index("stairs_nosed")
+    assert nosed.any() and free[nosed].all()
+    fallen, stuck = (curriculum.update_level(key, start, False, fell, not fell).level for fell in (True, False))
+    np.testing.assert_allclose(fallen, np.select([flat, free], [2, 3], 3.5))
+    np.testing.assert_allclose(stuck[~flat], np.where(free, 3.8, 3.9)[~flat])
