@@ -5,6 +5,7 @@ speed.py runs this with an interpreter that has playground==0.2.0. It prints one
 
 import functools
 import json
+import os
 import sys
 import time
 import types
@@ -69,4 +70,6 @@ def train(robots: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
+    # The peer gets the setting that ours has, without which MJX is far slower on a CPU.
+    os.environ["XLA_FLAGS"] = os.environ.get("XLA_FLAGS", "") + " --xla_cpu_experimental_ynn_fusion_type="
     print(json.dumps({"env": env, "train": train}[sys.argv[1]](int(sys.argv[2]))))
