@@ -47,7 +47,7 @@ def fleet(robot):
 
 @pytest.fixture(scope="module")
 def walking(robot):
-    return Fleet(robot, **{"terrain.start_level": 9, "terrain.demotion": 0.5, "terrain.gait_demotion": 0.5})
+    return Fleet(robot, **{"terrain.start_level": 9, "terrain.demotion": 0.5, "terrain.gait_demotion": 1})
 
 
 def with_episode(state, **changes):
@@ -217,7 +217,7 @@ def test_levels_follow_crossing_in_gait_and_falling_behind(walking):
         return set(walking.step(with_episode(state, physics=physics, progress=changed))[0].level.level[rough].tolist())
 
     assert levels(across, time=5.0, gait_match=4.8) == {5}
-    assert levels(across, time=5.0, gait_match=2.5) == levels(physics, time=5.0, lag=3.0) == {3.5, 3.75}
+    assert levels(across, time=5.0, gait_match=2.5) == levels(physics, time=5.0, lag=3.0) == {3.5}
     assert levels(physics, time=5.0) == {4}
 
 
