@@ -92,7 +92,7 @@ def scaling(bench: Bench) -> Iterator[Line]:
 
 def policy(bench: Bench) -> Iterator[Line]:
     options = ("checkpoint_seconds=60",) if bench.on_cpu else ("total_steps=1e8", "checkpoint_seconds=8")
-    runs = [bench.ours("policy", f"seed={seed}", *options) for seed in range(2, 5)]  # the recipe was tuned on 0 and 1
+    runs = [bench.ours("policy", f"seed={seed}", *options) for seed in range(3, 6)]  # those of docs/results.md
     for label, key, unit in (("s", "seconds", 1), ("million steps", "steps", 1e6)):
         values = [run[key] / unit for run in runs]
         each = ", ".join(f"{value:.3g}" for value in values)
